@@ -1,0 +1,29 @@
+"""Find outliers by the vote of 18 hierarchical clusterings."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `import hcvote` and `hcvote --help` do not wait for NumPy.
+_HOMES = {
+    "Result": "._result",
+}
+_SUBMODULES = ("datasets",)
+
+if TYPE_CHECKING:
+    from ._result import Result as Result
+else:
+    # The adapters need extras, which `from hcvote import *` must not.
+    __all__ = [name for name, home in _HOMES.items() if "_adapters" not in home]
+
+    def __getattr__(name: str) -> Any:
+        if name in _SUBMODULES:
+            return import_module(f".{name}", __name__)
+        if name not in _HOMES:
+            raise AttributeError(f"module 'hcvote' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(_HOMES[name], __name__), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*__all__, *_SUBMODULES, "__version__"]

@@ -1,0 +1,104 @@
+"""pandas, Polars and Arrow tables, in and out, through Narwhals."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from ._extras import need
+from ._input import Origin, as_floats
+from ._types import Bools, Floats
+
+
+def as_frame(X: Any) -> nw.DataFrame[Any] | None:
+    """X as a Narwhals frame, a series being its one column; None if it is no table."""
+    try:
+        wrapped = nw.from_native(X, pass_through=True, allow_series=True)
+    except nw.exceptions.DuplicateError as error:
+        raise ValueError(f"column names must differ: {error}") from None
+    if isinstance(wrapped, nw.LazyFrame):
+        raise TypeError("got a lazy table: collect or compute it first")
+    if isinstance(wrapped, nw.Series):
+        return wrapped.alias(wrapped.name or "value").to_frame()
+    return wrapped if isinstance(wrapped, nw.DataFrame) else None
+
+
+def read_frame(X: Any, by: Any) -> tuple[Floats, Origin, Any]:
+    """The numeric and boolean columns, their origin, and `by` with names replaced by labels."""
+    frame = as_frame(X)
+    assert frame is not None
+    schema = frame.schema
+    keys = _group_columns(by, list(schema))
+    if keys:
+        by = frame[:, [frame.columns.index(key) for key in keys]]
+
+    columns, left_out = {}, {}
+    for name, dtype in schema.items():
+        if name in keys:
+            left_out[str(name)] = "names the groups"
+        elif (column := _numbers(frame.get_column(name))) is not None:
+            columns[name] = column
+        else:
+            left_out[str(name)] = _kind(dtype)
+    if not columns:
+        found = ", ".join(f"{name} ({why})" for name, why in left_out.items()) or "no columns"
+        raise ValueError(f"expected at least one numeric column, got {found}")
+
+    values = np.ascontiguousarray(np.array(list(columns.values()), np.float64).T)
+    index, backend = nw.maybe_get_index(frame), str(frame.implementation.value)
+    return values, Origin(len(frame), tuple(map(str, columns)), left_out, index, backend), by
+
+
+def _group_columns(by: Any, names: list[Any]) -> list[Any]:
+    if isinstance(by, str | int):
+        if by not in names:
+            raise ValueError(f"by={by!r} is not a column; the columns are {names}")
+        return [by]
+    if isinstance(by, list | tuple) and all(isinstance(key, str) and key in names for key in by):
+        return list(by) if len(set(by)) == len(by) else []
+    return []
+
+
+def _numbers(column: nw.Series[Any]) -> Floats | None:
+    if column.dtype.is_numeric() or column.dtype == nw.Boolean:
+        return column.cast(nw.Float64).to_numpy()
+    if column.dtype == nw.Object:
+        # pandas keeps numbers or booleans with blanks among them as objects.
+        try:
+            return as_floats(np.where(column.is_null().to_numpy(), None, column.to_numpy()))
+        except TypeError:
+            return None
+    return None
+
+
+def _kind(dtype: nw.dtypes.DType) -> str:
+    if dtype.is_temporal():
+        return "dates or times"
+    return "text" if dtype in (nw.String, nw.Categorical, nw.Enum) else "not numeric"
+
+
+def label_list(labels: Any) -> list[Any]:
+    """One label a row: the cell of a single column, else a tuple. None where a cell is missing."""
+    frame = as_frame(labels)
+    assert frame is not None
+    columns = list(frame.iter_columns())
+    cells = [column.to_list() for column in columns]
+    rows: list[Any] = cells[0] if len(cells) == 1 else list(zip(*cells, strict=True))
+    for column in columns:
+        for row in np.flatnonzero(column.is_null().to_numpy()):
+            rows[row] = None
+    return rows
+
+
+def write_frame(columns: Mapping[str, Any], origin: Origin) -> Any:
+    """A table of the input's library with the input's index; pandas for an array."""
+    if origin.backend in (None, "pandas"):
+        return need("pandas").DataFrame(columns, index=origin.index)
+    backend = nw.Implementation.from_string(str(origin.backend))
+    return nw.from_dict(columns, backend=backend).to_native()  # type: ignore[arg-type]
+
+
+def filter_rows(X: Any, keep: Bools) -> Any:
+    """The chosen rows of a table or series, in its own type."""
+    return nw.from_native(X, allow_series=True)[np.flatnonzero(keep)].to_native()

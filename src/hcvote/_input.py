@@ -1,0 +1,152 @@
+"""The one input rule: any array or table becomes checked float64."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arguments import check_choice
+from ._types import Floats, Ints, NanPolicy
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """What a result remembers of its input."""
+
+    n_rows: int
+    names: tuple[str, ...] | None = None  # of the columns used; None for an array
+    left_out: dict[str, str] = field(default_factory=dict)  # column name -> why
+    index: Any = None  # a pandas index
+    backend: str | None = None  # the table library, by its Narwhals name
+
+    def column(self, position: int) -> str:
+        """A used column's name, for people."""
+        return self.names[position] if self.names else f"column {position}"
+
+    def row(self, position: int) -> str:
+        """A row's position, with its index label where that says more."""
+        label = position if self.index is None else self.index[position]
+        return f"row {position}" + ("" if str(label) == str(position) else f" ({label})")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The rows that can be scored. `values` may be the caller's own memory: never write to it."""
+
+    values: Floats  # finite, C-contiguous, rows x columns
+    rows: Ints  # the position in the input of each row of `values`
+    origin: Origin
+    groups: dict[Hashable, Ints] | None = None  # label -> positions in `values`, given `by`
+
+    def aligned(self, per_row: NDArray[Any], fill: float | bool) -> NDArray[Any]:
+        """Spread the last axis over the input's rows, with `fill` for those left unscored."""
+        if len(self.rows) == self.origin.n_rows:
+            return per_row
+        spread = np.full((*per_row.shape[:-1], self.origin.n_rows), fill, per_row.dtype)
+        spread[..., self.rows] = per_row
+        return spread
+
+
+def as_table(
+    X: Any, *, nan_policy: NanPolicy = "raise", min_rows: int = 1, by: Any = None
+) -> Table:
+    """Read an array or table. 1-D input is one variable.
+
+    `by` names a column or gives one label per row. A row with a missing label is in no group.
+    """
+    check_choice("nan_policy", nan_policy, ("raise", "omit"))
+    if is_table(X):
+        from ._frames import read_frame
+
+        values, origin, by = read_frame(X, by)
+    else:
+        values = as_floats(X)
+        if values.ndim not in (1, 2):
+            raise ValueError(f"expected rows by columns, or one variable; got shape {values.shape}")
+        values = values[:, None] if values.ndim == 1 else values
+        origin = Origin(len(values))
+    if values.shape[1] == 0:
+        raise ValueError(f"expected at least one column, got shape {values.shape}")
+
+    table = _without_missing(values, origin, nan_policy)
+    if len(table.rows) < min_rows:
+        omitted = " without missing values" if len(table.rows) < origin.n_rows else ""
+        raise ValueError(f"need at least {min_rows} rows{omitted}, got {len(table.rows)}")
+    return table if by is None else replace(table, groups=_groups(by, table))
+
+
+def is_table(X: Any) -> bool:
+    """Whether X is a data frame or series. Arrays and lists never import Narwhals."""
+    if isinstance(X, np.ndarray | list | tuple | range):
+        return False
+    from ._frames import as_frame
+
+    return as_frame(X) is not None
+
+
+def as_floats(X: Any) -> Floats:
+    """Any array-like of real numbers as C-contiguous float64, with NaN where masked."""
+    if hasattr(X, "toarray"):
+        raise TypeError("sparse input is not supported: pass X.toarray()")
+    try:
+        array = np.asarray(X)
+    except ValueError as error:
+        raise ValueError("expected rows of equal length, got ragged input") from error
+    if array.dtype.kind == "O":
+        for cell in array.flat:
+            if not (cell is None or isinstance(cell, Real | Decimal | np.bool_)):
+                raise TypeError(f"expected real numbers, got {type(cell).__name__} {cell!r:.40}")
+    elif array.dtype.kind not in "biuf":
+        kind = {"c": "complex numbers", "U": "text", "S": "text"}.get(array.dtype.kind, array.dtype)
+        raise TypeError(f"expected real numbers, got {kind}")
+    try:
+        floats = np.require(array, np.float64, ["C", "ALIGNED"])
+    except OverflowError as error:
+        raise ValueError("a value is too large for float64") from error
+    mask = getattr(X, "_mask", None) if isinstance(X, np.ndarray) else None
+    return floats if mask is None else np.where(mask, np.nan, floats)
+
+
+def _without_missing(values: Floats, origin: Origin, nan_policy: NanPolicy) -> Table:
+    finite = np.isfinite(values)
+    if finite.all():
+        return Table(values, np.arange(len(values)), origin)
+    if nan_policy == "raise":
+        row, column = divmod(int(finite.argmin()), values.shape[1])
+        name = f"column {origin.names[column]!r}" if origin.names else f"column {column}"
+        raise ValueError(
+            f"{origin.row(row)}, {name} is missing or infinite ({values[row, column]}): "
+            'fill it in, or pass nan_policy="omit" to leave such rows unscored'
+        )
+    rows = np.flatnonzero(finite.all(axis=1))
+    return Table(values[rows], rows, origin)
+
+
+def label_codes(labels: Any, n_rows: int, name: str) -> tuple[list[Hashable], Ints]:
+    """The distinct labels in order of appearance, and each row's place among them or -1."""
+    if isinstance(labels, str) or not hasattr(labels, "__len__"):
+        raise ValueError(f"{name}={labels!r} needs a table with that column; or give a label a row")
+    if is_table(labels):
+        from ._frames import label_list
+
+        labels = label_list(labels)
+    elif isinstance(labels, np.ndarray):
+        labels = list(map(tuple, labels.tolist())) if labels.ndim == 2 else labels.tolist()
+    if len(labels) != n_rows:
+        raise ValueError(f"{name} must give one label for each of {n_rows} rows, got {len(labels)}")
+    # NaN is the one label that differs from itself.
+    distinct = [label for label in dict.fromkeys(labels) if label is not None and label == label]
+    places = {label: place for place, label in enumerate(distinct)}
+    return distinct, np.fromiter((places.get(label, -1) for label in labels), np.int64, n_rows)
+
+
+def _groups(by: Any, table: Table) -> dict[Hashable, Ints]:
+    labels, codes = label_codes(by, table.origin.n_rows, "by")
+    codes = codes[table.rows]
+    order = np.argsort(codes, kind="stable")
+    starts = np.searchsorted(codes[order], np.arange(len(labels) + 1))
+    return {label: order[starts[i] : starts[i + 1]] for i, label in enumerate(labels)}
