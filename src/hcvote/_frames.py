@@ -66,7 +66,7 @@ def _numbers(column: nw.Series[Any]) -> Floats | None:
     if column.dtype == nw.Object:
         # pandas keeps numbers or booleans with blanks among them as objects.
         try:
-            return as_floats(np.where(column.is_null().to_numpy(), None, column.to_numpy()))
+            return as_floats(np.where(column.is_null().to_numpy(), np.nan, column.to_numpy()))
         except TypeError:
             return None
     return None
