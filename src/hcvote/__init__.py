@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Result": "._result",
 }
-_SUBMODULES = ("datasets",)
+_SUBMODULES = ("datasets", "deviation", "stats")
 
 if TYPE_CHECKING:
     from ._result import Result as Result

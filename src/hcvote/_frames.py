@@ -1,6 +1,6 @@
 """pandas, Polars and Arrow tables, in and out, through Narwhals."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import narwhals as nw
@@ -46,8 +46,13 @@ def read_frame(X: Any, by: Any) -> tuple[Floats, Origin, Any]:
         raise ValueError(f"expected at least one numeric column, got {found}")
 
     values = np.ascontiguousarray(np.array(list(columns.values()), np.float64).T)
+    return values, frame_origin(frame, columns, left_out), by
+
+
+def frame_origin(frame: nw.DataFrame[Any], used: Iterable[Any], left_out: dict[str, str]) -> Origin:
+    """What a result remembers of a frame, given the names of the columns used."""
     index, backend = nw.maybe_get_index(frame), str(frame.implementation.value)
-    return values, Origin(len(frame), tuple(map(str, columns)), left_out, index, backend), by
+    return Origin(len(frame), tuple(map(str, used)), left_out, index, backend)
 
 
 def _group_columns(by: Any, names: list[Any]) -> list[Any]:

@@ -3,6 +3,8 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import cached_property
+from itertools import repeat
 from numbers import Real
 from typing import Any
 
@@ -40,7 +42,17 @@ class Table:
     values: Floats  # finite, C-contiguous, rows x columns
     rows: Ints  # the position in the input of each row of `values`
     origin: Origin
-    groups: dict[Hashable, Ints] | None = None  # label -> positions in `values`, given `by`
+    grouping: tuple[list[Hashable], Ints] | None = None  # `label_codes` of these rows, given `by`
+
+    @cached_property
+    def groups(self) -> dict[Hashable, Ints] | None:
+        """Each group's positions in `values`, given `by`."""
+        if self.grouping is None:
+            return None
+        labels, codes = self.grouping
+        order = np.argsort(codes, kind="stable")
+        starts = np.searchsorted(codes[order], np.arange(len(labels) + 1))
+        return {label: order[starts[i] : starts[i + 1]] for i, label in enumerate(labels)}
 
     def aligned(self, per_row: NDArray[Any], fill: float | bool) -> NDArray[Any]:
         """Spread the last axis over the input's rows, with `fill` for those left unscored."""
@@ -76,7 +88,10 @@ def as_table(
     if len(table.rows) < min_rows:
         omitted = " without missing values" if len(table.rows) < origin.n_rows else ""
         raise ValueError(f"need at least {min_rows} rows{omitted}, got {len(table.rows)}")
-    return table if by is None else replace(table, groups=_groups(by, table))
+    if by is None:
+        return table
+    labels, codes = label_codes(by, origin.n_rows, "by")
+    return replace(table, grouping=(labels, codes[table.rows]))
 
 
 def is_table(X: Any) -> bool:
@@ -141,12 +156,4 @@ def label_codes(labels: Any, n_rows: int, name: str) -> tuple[list[Hashable], In
     # NaN is the one label that differs from itself.
     distinct = [label for label in dict.fromkeys(labels) if label is not None and label == label]
     places = {label: place for place, label in enumerate(distinct)}
-    return distinct, np.fromiter((places.get(label, -1) for label in labels), np.int64, n_rows)
-
-
-def _groups(by: Any, table: Table) -> dict[Hashable, Ints]:
-    labels, codes = label_codes(by, table.origin.n_rows, "by")
-    codes = codes[table.rows]
-    order = np.argsort(codes, kind="stable")
-    starts = np.searchsorted(codes[order], np.arange(len(labels) + 1))
-    return {label: order[starts[i] : starts[i + 1]] for i, label in enumerate(labels)}
+    return distinct, np.fromiter(map(places.get, labels, repeat(-1)), np.int64, n_rows)

@@ -86,9 +86,7 @@ class Result:
 
     def __repr__(self) -> str:
         headline, cells, notes = self._summary()
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-        return "\n  ".join([headline, *lines, *notes])
+        return "\n  ".join([headline, *aligned_lines(cells), *notes])
 
     def _repr_html_(self) -> str:
         headline, cells, notes = self._summary()
@@ -99,6 +97,12 @@ class Result:
         )
         below = "".join(f"<p>{escape(note)}</p>" for note in notes)
         return f"<p><strong>{escape(headline)}</strong></p><table>{rows}</table>{below}"
+
+
+def aligned_lines(cells: list[list[str]]) -> list[str]:
+    """Rows of cells as lines of text in even columns."""
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,0 +1,101 @@
+"""What a cell of one group-by should hold, and how surprising its value is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._batches import equal_sized
+from .._runtime import Run
+from .._types import Bools, Floats, Ints
+
+_SWEEPS = {"robust": 10, "paper": 1, "additive": 10}
+FITS = tuple(_SWEEPS)
+_EXACT = 1e-9  # relative residuals below this are rounding
+
+
+@dataclass(frozen=True)
+class Surprise:
+    """The fit of one group-by. `z` is signed, and NaN for a cell with nothing to compare to."""
+
+    value: Floats
+    expected: Floats
+    z: Floats
+    rho: float  # the variance grows as expected ** rho
+
+
+def fit_group_by(value: Floats, lines: list[Ints], fit: str, run: Run) -> Surprise:
+    """Fit all effects but the highest interaction. `lines` has `Lattice.lines` of each axis."""
+    # A dimension with one member says nothing, and sweeping it would explain everything.
+    lines = [line for line in lines if line.max() + 1 < len(value)]
+    comparable = np.full(len(value), bool(lines))
+    for line in lines:
+        comparable &= np.bincount(line)[line] > 1
+    z = np.full(len(value), np.nan)
+    if not comparable.any():
+        return Surprise(value, value, z, 0.0)
+
+    if fit == "additive":
+        unit = np.abs(value).max() or 1.0
+        residual = _swept(value / unit, lines, _SWEEPS[fit], run)
+        expected = value - residual * unit
+        # Beside a large offset real differences are relatively small, so the floor is lower.
+        exact = np.abs(residual).max() < 1e-13
+        z[comparable], rho = 0.0 if exact else _standardized(residual[comparable]), 0.0
+    else:
+        logs = np.log(value)
+        residual = _swept(logs.copy(), lines, _SWEEPS[fit], run)
+        expected = np.exp(logs - residual)
+        z[comparable], rho = _power_law(logs - residual, residual, comparable, fit == "paper")
+    return Surprise(value, expected, z, rho)
+
+
+def _swept(residual: Floats, lines: list[Ints], sweeps: int, run: Run) -> Floats:
+    """Take the 75% trimmed mean out of every line, one dimension after another."""
+    batches = [cells for line in lines for _, cells in equal_sized(line, int(line.max()) + 1)]
+    for _ in range(sweeps if len(lines) > 1 else 1):
+        for cells in batches:
+            block = residual[cells]
+            size = cells.shape[1]
+            cut = size // 8
+            middle = np.sort(block, axis=1)[:, cut : size - cut] if cut else block
+            block -= np.einsum("ij->i", middle)[:, None] / middle.shape[1]
+            residual[cells] = block
+            run.tick()
+    return residual
+
+
+def _power_law(
+    log_expected: Floats, residual: Floats, used: Bools, paper: bool
+) -> tuple[Floats, float]:
+    """z and rho under a variance of c * expected ** rho, where the paper fixes c at 1."""
+    from scipy.optimize import brentq
+
+    logs, residual = log_expected[used], residual[used]
+    if np.abs(residual).max() < _EXACT:
+        return np.zeros(len(logs)), 0.0
+    centred = logs - logs.mean()
+    # value - expected, in logs relative to the largest, so that no unit can overflow.
+    relative = np.expm1(np.minimum(residual, 700))
+    with np.errstate(divide="ignore"):
+        log_error = np.log(np.abs(relative)) + logs
+    if np.abs(centred).max() < _EXACT:
+        return np.copysign(_standardized(np.exp(log_error - log_error.max())), residual), 0.0
+
+    def log_z(rho: float) -> Floats:
+        raw = log_error - rho / 2 * logs
+        return np.minimum(raw, 300) if paper else raw - raw.max()
+
+    def slope(rho: float) -> float:
+        """Of the log-likelihood, up to a positive factor. It changes sign once."""
+        squares = np.exp(2 * log_z(rho))
+        return float((squares - 1) @ logs if paper else squares @ centred)
+
+    reach = 100 / np.abs(logs).max()
+    low, high = (-reach, reach) if paper else (0.0, 2.0)
+    rho = low if slope(low) <= 0 else high if slope(high) >= 0 else brentq(slope, low, high)
+    z = np.copysign(np.exp(log_z(rho)), residual)
+    return z if paper else _standardized(z), rho
+
+
+def _standardized(errors: Floats) -> Floats:
+    return errors / np.sqrt(errors @ errors / len(errors))
