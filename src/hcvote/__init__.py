@@ -7,12 +7,28 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `import hcvote` and `hcvote --help` do not wait for NumPy.
 _HOMES = {
+    "MODES": "._trees.modes",
+    "Mode": "._trees.modes",
+    "Tree": "._trees.tree",
+    "build_tree": "._trees.clustering",
+    "linkage": "._trees.clustering",
+    "pdist": "._trees.clustering",
+    "vote": "._detectors.vote",
+    "VoteResult": "._detectors.vote",
     "Result": "._result",
 }
 _SUBMODULES = ("datasets", "deviation", "stats")
 
 if TYPE_CHECKING:
+    from ._detectors.vote import VoteResult as VoteResult
+    from ._detectors.vote import vote as vote
     from ._result import Result as Result
+    from ._trees.clustering import build_tree as build_tree
+    from ._trees.clustering import linkage as linkage
+    from ._trees.clustering import pdist as pdist
+    from ._trees.modes import MODES as MODES
+    from ._trees.modes import Mode as Mode
+    from ._trees.tree import Tree as Tree
 else:
     # The adapters need extras, which `from hcvote import *` must not.
     __all__ = [name for name, home in _HOMES.items() if "_adapters" not in home]

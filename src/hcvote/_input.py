@@ -64,7 +64,12 @@ class Table:
 
 
 def as_table(
-    X: Any, *, nan_policy: NanPolicy = "raise", min_rows: int = 1, by: Any = None
+    X: Any,
+    *,
+    nan_policy: NanPolicy = "raise",
+    min_rows: int = 1,
+    by: Any = None,
+    if_missing: str = 'fill it in, or pass nan_policy="omit" to leave such rows unscored',
 ) -> Table:
     """Read an array or table. 1-D input is one variable.
 
@@ -84,7 +89,7 @@ def as_table(
     if values.shape[1] == 0:
         raise ValueError(f"expected at least one column, got shape {values.shape}")
 
-    table = _without_missing(values, origin, nan_policy)
+    table = _without_missing(values, origin, nan_policy, if_missing)
     if len(table.rows) < min_rows:
         omitted = " without missing values" if len(table.rows) < origin.n_rows else ""
         raise ValueError(f"need at least {min_rows} rows{omitted}, got {len(table.rows)}")
@@ -126,7 +131,7 @@ def as_floats(X: Any) -> Floats:
     return floats if mask is None else np.where(mask, np.nan, floats)
 
 
-def _without_missing(values: Floats, origin: Origin, nan_policy: NanPolicy) -> Table:
+def _without_missing(values: Floats, origin: Origin, nan_policy: NanPolicy, advice: str) -> Table:
     finite = np.isfinite(values)
     if finite.all():
         return Table(values, np.arange(len(values)), origin)
@@ -134,8 +139,7 @@ def _without_missing(values: Floats, origin: Origin, nan_policy: NanPolicy) -> T
         row, column = divmod(int(finite.argmin()), values.shape[1])
         name = f"column {origin.names[column]!r}" if origin.names else f"column {column}"
         raise ValueError(
-            f"{origin.row(row)}, {name} is missing or infinite ({values[row, column]}): "
-            'fill it in, or pass nan_policy="omit" to leave such rows unscored'
+            f"{origin.row(row)}, {name} is missing or infinite ({values[row, column]}): {advice}"
         )
     rows = np.flatnonzero(finite.all(axis=1))
     return Table(values[rows], rows, origin)

@@ -7,7 +7,7 @@ the `map` that started it, so a fork between calls is safe.
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from ._arguments import check_count, check_real
@@ -31,7 +31,7 @@ class _Call:
 
     def __init__(self, threads: int, memory_limit: int | None, progress: Progress | None) -> None:
         self.threads = threads
-        self.memory_limit = memory_limit
+        self.memory_limit = self.given_memory_limit = memory_limit
         self.progress = progress
         self.caller = threading.get_ident()
         self.spare_threads = [None] * (threads - 1)  # tokens; pop and append are atomic
@@ -63,6 +63,11 @@ class Run:
     def threads(self) -> int:
         """The most threads that the call may use."""
         return self._call.threads
+
+    @property
+    def given_memory_limit(self) -> int | None:
+        """The user's limit, if any, to hand on to another machine."""
+        return self._call.given_memory_limit
 
     def part(self, share: float, memory_share: float = 1.0) -> "Run":
         """A view for a step that makes `share` of this run's progress, in a share of its memory."""
@@ -126,6 +131,27 @@ class Run:
             return answer
 
         return self.map(piece, range(0, n, step), seconds)
+
+    def map_in_memory(
+        self,
+        task: Callable[[Item, "Run"], Answer],
+        items: Sequence[Item],
+        seconds: Sequence[float],
+        bytes_each: float,
+    ) -> list[Answer]:
+        """Call `task(item, part)` for each item, longest first, and as many at once as fit."""
+        total = sum(seconds)
+        at_once = min(self.threads, len(items))
+        if not self.fits(at_once * bytes_each):
+            at_once = max(1, int(self.memory() / bytes_each))
+        order = sorted(range(len(items)), key=seconds.__getitem__, reverse=True)
+        answers = self.map(
+            lambda i: task(items[i], self.part(seconds[i] / total, 1 / at_once)),
+            order,
+            total,
+            at_once,
+        )
+        return [answer for _, answer in sorted(zip(order, answers, strict=True))]
 
     def map(
         self,

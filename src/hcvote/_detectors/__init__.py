@@ -1,0 +1,1 @@
+"""Detectors that let the trees of several modes vote."""

@@ -1,0 +1,112 @@
+# Vector primitives, helpers on blocks of 16 doubles, and memory that its owner frees.
+
+cimport cython
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, NAN, fabs, pow, sqrt
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t, uintptr_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy, memset
+
+import numpy as np
+
+cdef extern from "vector.h" nogil:
+    ctypedef struct vec:
+        pass
+    int lowest_bit(unsigned bits)
+    void prefetch(const void* address)
+    vec vload(const double* address)
+    void vstore(double* address, vec a)
+    void vstream(double* address, vec a)  # past the cache, to an address aligned to 32 bytes
+    void vstream_end()
+    vec vsplat(double x)
+    vec vadd(vec a, vec b)
+    vec vsub(vec a, vec b)
+    vec vmul(vec a, vec b)
+    vec vdiv(vec a, vec b)
+    vec vmin(vec a, vec b)
+    vec vmax(vec a, vec b)
+    vec vabs(vec a)
+    vec vsqrt(vec a)
+    unsigned vless(vec a, vec b)  # a bit for each lane
+    unsigned vequal(vec a, vec b)
+    vec vif_differ(vec a, vec b, vec yes, vec no)  # NaN differs from nothing
+    double vleast(vec a)
+    void vtranspose(vec* rows)
+
+cdef enum:
+    LANES = 4  # spelled 4 as the step of a range, which Cython needs to see as a literal
+    VECS = 4  # in a block: enough independent sums to hide the latency of an addition
+    BLOCK = 16
+    CACHE_LINE = 64
+
+
+cdef inline Py_ssize_t blocks_for(Py_ssize_t count) noexcept nogil:
+    return (count + BLOCK - 1) // BLOCK
+
+
+cdef inline Py_ssize_t padded(Py_ssize_t count) noexcept nogil:
+    return blocks_for(count) * BLOCK
+
+
+cdef inline void fill(double* values, Py_ssize_t count, double value) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        values[i] = value
+
+
+cdef inline vec block_min(const double* block) noexcept nogil:
+    return vmin(vmin(vload(block), vload(block + 4)), vmin(vload(block + 8), vload(block + 12)))
+
+
+cdef inline double block_least(const double* block) noexcept nogil:
+    return vleast(block_min(block))
+
+
+cdef inline double block_greatest(const double* block) noexcept nogil:
+    cdef vec most = vmax(
+        vmax(vload(block), vload(block + 4)), vmax(vload(block + 8), vload(block + 12))
+    )
+    return -vleast(vsub(vsplat(0), most))
+
+
+cdef inline unsigned block_equal(const double* block, double value) noexcept nogil:
+    cdef unsigned bits = 0
+    cdef int v
+    for v in range(VECS):
+        bits |= vequal(vload(block + v * LANES), vsplat(value)) << (v * LANES)
+    return bits
+
+
+cdef inline unsigned block_less(const double* block, const double* limits) noexcept nogil:
+    cdef unsigned bits = 0
+    cdef int v
+    for v in range(VECS):
+        bits |= vless(vload(block + v * LANES), vload(limits + v * LANES)) << (v * LANES)
+    return bits
+
+
+cdef class Owner:
+    """Frees what it allocated when it dies, so no error or interrupt can leak."""
+
+    cdef void** newest  # each allocation starts with a link to the one before
+
+    cdef void* allocate(self, size_t n_bytes) except NULL:
+        cdef void** header = <void**>malloc(n_bytes + CACHE_LINE)
+        if header == NULL:
+            raise MemoryError(f"could not allocate {n_bytes:,} bytes")
+        header[0] = self.newest
+        self.newest = header
+        return <void*>((<uintptr_t>header + CACHE_LINE) & ~<uintptr_t>(CACHE_LINE - 1))
+
+    cdef double* doubles(self, Py_ssize_t count) except NULL:
+        return <double*>self.allocate(count * sizeof(double))
+
+    cdef int64_t* integers(self, Py_ssize_t count) except NULL:
+        return <int64_t*>self.allocate(count * sizeof(int64_t))
+
+    def __dealloc__(self):
+        cdef void** older
+        while self.newest != NULL:
+            older = <void**>self.newest[0]
+            free(self.newest)
+            self.newest = older

@@ -1,0 +1,96 @@
+# The merges that any algorithm finds, in any order, and the tree that they make.
+
+cpdef enum Linkage:
+    SINGLE
+    COMPLETE
+    AVERAGE
+    WEIGHTED
+    WARD
+
+ctypedef struct Ends:
+    int64_t a
+    int64_t b
+
+
+cdef inline int64_t find_root(int64_t* above, int64_t i) noexcept nogil:
+    while above[i] != i:
+        above[i] = above[above[i]]
+        i = above[i]
+    return i
+
+
+@cython.final
+cdef class Merges(Owner):
+    """A merge names one leaf of each of its two clusters."""
+
+    cdef readonly Py_ssize_t n, count
+    cdef Ends* ends
+    cdef Keyed* by_distance
+    cdef double* formed_at  # of the cluster that a leaf names
+    cdef Metric powers_of  # the metric whose roots are still to be taken
+
+    def __init__(self, Py_ssize_t n):
+        self.n, self.powers_of.formula = n, CITYBLOCK
+        self.ends = <Ends*>self.allocate(n * sizeof(Ends))
+        self.by_distance = <Keyed*>self.allocate(2 * n * sizeof(Keyed))
+        self.formed_at = self.doubles(n)
+        fill(self.formed_at, n, 0)
+
+    cdef inline void add_edge(self, int64_t a, int64_t b, double distance) noexcept nogil:
+        self.ends[self.count] = Ends(a, b)
+        self.by_distance[self.count] = Keyed(distance, self.count)
+        self.count += 1
+
+    cdef inline void add(self, int64_t kept, int64_t dropped, double distance) noexcept nogil:
+        # Rounding must not put a merge below its children, or sorting would part them.
+        distance = max(distance, self.formed_at[kept], self.formed_at[dropped])
+        self.formed_at[kept] = distance
+        self.add_edge(kept, dropped, distance)
+
+    def write_tree(
+        self, const int64_t[::1] widths, double unit, int64_t[:, ::1] nodes, double[::1] distance
+    ):
+        """Fill `distance`, divided by `unit`, and `nodes` as `describe_nodes` does."""
+        if self.count != self.n - 1:
+            raise RuntimeError("the merges do not make one tree")
+        cdef Py_ssize_t n = self.n, step, node
+        cdef int64_t* above = &nodes[1, 0]  # union-find on the nodes, until heights take its place
+        cdef Keyed* ordered
+        cdef Ends ends
+        with nogil:
+            ordered = stable_sort(self.by_distance, self.by_distance + n, n - 1)
+            for node in range(2 * n - 1):
+                above[node] = node
+            fill(&distance[0], n, 0)
+            memcpy(&nodes[2, 0], &widths[0], n * sizeof(int64_t))
+            for step in range(n - 1):
+                # In a large tree both steps to the leaves miss the cache.
+                prefetch(self.ends + ordered[min(step + 16, n - 2)].index)
+                ends = self.ends[ordered[min(step + 8, n - 2)].index]
+                prefetch(above + ends.a)
+                prefetch(above + ends.b)
+                ends, node = self.ends[ordered[step].index], n + step
+                ends = Ends(find_root(above, ends.a), find_root(above, ends.b))
+                above[ends.a] = above[ends.b] = nodes[0, ends.a] = nodes[0, ends.b] = node
+                distance[node] = to_distance(&self.powers_of, ordered[step].key) / unit
+            nodes[0, 2 * n - 2] = -1
+            _describe(nodes, distance)
+
+
+cdef void _describe(int64_t[:, ::1] nodes, const double[::1] distance) noexcept nogil:
+    cdef Py_ssize_t size = nodes.shape[1], n = (size + 1) // 2, node, parent
+    for node in range(size):
+        nodes[1, node] = 1
+    for node in range(n, size):
+        nodes[2, node] = 0
+    for node in range(size - 1):
+        parent = nodes[0, node]
+        # A merge at distance 0 adds no level.
+        nodes[1, parent] = max(nodes[1, parent], nodes[1, node] + (distance[parent] > 0))
+        nodes[2, parent] += nodes[2, node]
+
+
+def describe_nodes(int64_t[:, ::1] nodes, const double[::1] distance):
+    """The rows of `nodes` are parent, height and width. Given parents and leaf widths, fill it."""
+    with nogil:
+        _describe(nodes, distance)

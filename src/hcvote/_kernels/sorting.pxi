@@ -1,0 +1,115 @@
+# Sorting and selection of indices by a key, without branches on the data.
+
+ctypedef struct Keyed:
+    double key
+    int64_t index
+
+
+cdef inline void _merge_runs(
+    const Keyed* left, Py_ssize_t n_left, Py_ssize_t n_right, Keyed* out
+) noexcept nogil:
+    cdef const Keyed* right = left + n_left
+    cdef const Keyed* left_last = right - 1
+    cdef const Keyed* right_last = left_last + n_right
+    cdef Keyed* out_last = out + n_left + n_right - 1
+    cdef Py_ssize_t _step
+    cdef bint swap
+    # Working from both ends at once keeps two loads in flight.
+    for _step in range(min(n_left, n_right)):
+        swap = right.key < left.key
+        out[0] = (right if swap else left)[0]
+        out, right, left = out + 1, right + swap, left + (1 - swap)
+        swap = right_last.key < left_last.key
+        out_last[0] = (left_last if swap else right_last)[0]
+        out_last, left_last, right_last = out_last - 1, left_last - swap, right_last - (1 - swap)
+    while out <= out_last:
+        swap = left > left_last or (right <= right_last and right.key < left.key)
+        out[0] = (right if swap else left)[0]
+        out, right, left = out + 1, right + swap, left + (1 - swap)
+
+
+cdef Keyed* stable_sort(Keyed* items, Keyed* spare, Py_ssize_t n) noexcept nogil:
+    """Merge sort. Returns whichever of the two arrays holds the result."""
+    cdef Py_ssize_t run, runs = 1, start, middle, stop
+    cdef int shift = 0
+    while runs < n:
+        runs, shift = runs * 2, shift + 1
+    # Run r covers [r * n / runs, (r + 1) * n / runs), so neighbours differ by one item at most.
+    while shift > 0:
+        shift -= 1
+        stop = 0
+        for run in range(<Py_ssize_t>1 << shift):
+            start, stop = stop, ((run + 1) * <uint64_t>n) >> shift
+            middle = ((2 * run + 1) * <uint64_t>n) >> (shift + 1)
+            _merge_runs(items + start, middle - start, stop - middle, spare + start)
+        items, spare = spare, items
+    return items
+
+
+cdef inline Py_ssize_t _partition(
+    Keyed* items, Py_ssize_t n, double pivot, bint or_equal
+) noexcept nogil:
+    cdef Py_ssize_t i, below = 0
+    cdef Keyed item
+    for i in range(n):
+        item = items[i]
+        items[i] = items[below]
+        items[below] = item
+        below += item.key <= pivot if or_equal else item.key < pivot
+    return below
+
+
+cdef void select_smallest(Keyed* items, Py_ssize_t n, Py_ssize_t count) noexcept nogil:
+    """Move the `count` smallest keys to the front."""
+    cdef uint64_t state = 1
+    cdef double a, b, c, pivot
+    cdef Py_ssize_t below
+    while 0 < count < n:
+        state = state * 6364136223846793005ULL + 1442695040888963407ULL
+        below = ((state >> 40) * <uint64_t>n) >> 24
+        a, b, c = items[below].key, items[below // 2].key, items[(below + n) // 2].key
+        pivot = max(min(a, b), min(max(a, b), c))
+        below = _partition(items, n, pivot, False)
+        if below == 0:
+            below = _partition(items, n, pivot, True)
+            if count <= below:
+                return
+        if count <= below:
+            n = below
+        else:
+            items, n, count = items + below, n - below, count - below
+
+
+def sort_rows(const double[:, ::1] values):
+    """The lexicographic order of the rows, and for each place whether a new value starts there."""
+    cdef Py_ssize_t n = values.shape[0], start = 0, stop, i, column
+    order_array, is_first = np.arange(n, dtype=np.int64), np.zeros(n, np.bool_)
+    cdef int64_t[::1] order = order_array
+    cdef uint8_t[::1] first = is_first.view(np.uint8)
+    cdef Owner memory = Owner()
+    cdef Keyed* items = <Keyed*>memory.allocate(2 * n * sizeof(Keyed))
+    cdef Keyed* result
+    cdef int64_t* settled = memory.integers(n)  # columns in which a run's rows are known to agree
+    cdef bint varies
+    if n == 0:
+        return order_array, is_first
+    with nogil:
+        first[0], settled[0] = True, 0
+        while start < n:
+            stop = start + 1
+            while stop < n and not first[stop]:
+                stop += 1
+            column, varies = settled[start], False
+            while stop - start > 1 and column < values.shape[1] and not varies:
+                for i in range(stop - start):
+                    items[i] = Keyed(values[order[start + i], column], order[start + i])
+                    varies |= items[i].key != items[0].key
+                column += 1
+            if not varies:
+                start = stop
+                continue
+            result = stable_sort(items, items + n, stop - start)
+            for i in range(stop - start):
+                order[start + i], settled[start + i] = result[i].index, column
+                first[start + i] = i == 0 or result[i].key != result[i - 1].key
+    return order_array, is_first

@@ -1,0 +1,168 @@
+# Where a row of distances comes from: points, a square matrix, or condensed distances.
+
+cdef enum:
+    LOOKAHEAD = 24  # loads that a strided read keeps in flight
+
+
+cpdef Py_ssize_t row_stride(Py_ssize_t n) noexcept nogil:
+    """Room for n values and a block of padding. An odd count of cache lines avoids conflicts."""
+    return padded(n) + BLOCK + 8
+
+
+cdef double* aligned_cells(double[::1] buffer, Py_ssize_t count) except NULL:
+    if buffer.shape[0] < count + 8:
+        raise ValueError("the buffer is too small")
+    return <double*>((<uintptr_t>&buffer[0] + CACHE_LINE - 1) & ~<uintptr_t>(CACHE_LINE - 1))
+
+
+cdef inline int64_t condensed_row(int64_t n, int64_t i) noexcept nogil:
+    """The pair i < j lies at this offset plus j."""
+    return i * (2 * n - i - 3) // 2 - 1
+
+
+ctypedef struct Pool:  # the items that are left, side by side, so that a scan meets no gaps
+    Py_ssize_t count
+    int64_t* items
+    double* blocks  # their coordinates, if the source has any
+
+
+cdef class Source:
+    cdef readonly Py_ssize_t n
+    cdef readonly Py_ssize_t cost  # of an entry, relative to one that is read in order
+
+    cdef void row(self, Py_ssize_t i, double* out) noexcept nogil:
+        """Distances from i to all. It may write to the end of the last block, and anything at i."""
+
+    cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, double* out) noexcept nogil:
+        """Distances from i, which is not in the pool, to those that are."""
+
+    cdef Pool full_pool(self, Owner memory) except *:
+        cdef Pool pool = Pool(self.n, memory.integers(self.n + LOOKAHEAD), NULL)
+        cdef Py_ssize_t i
+        for i in range(self.n + LOOKAHEAD):
+            pool.items[i] = min(i, self.n - 1)
+        return pool
+
+    cdef void take_from(self, Pool* pool, Py_ssize_t place) noexcept nogil:
+        """Remove an item by moving the last one to its place."""
+        pool.count -= 1
+        pool.items[place] = pool.items[pool.count]
+
+
+@cython.final
+cdef class Computed(Source):
+    """Rows computed from the points when they are asked for."""
+
+    cdef Points points
+
+    def __init__(self, Points points):
+        self.points, self.n, self.cost = points, points.n, 1 + points.metric.columns // 4
+
+    cdef void row(self, Py_ssize_t i, double* out) noexcept nogil:
+        distances_to(
+            &self.points.metric, self.points.row(i), self.points.blocks, blocks_for(self.n), out
+        )
+
+    cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, double* out) noexcept nogil:
+        distances_to(
+            &self.points.metric, self.points.row(i), pool.blocks, blocks_for(pool.count), out
+        )
+
+    cdef Pool full_pool(self, Owner memory) except *:
+        cdef Pool pool = Source.full_pool(self, memory)
+        cdef Py_ssize_t size = padded(self.n) * self.points.metric.columns
+        pool.blocks = memory.doubles(size)
+        memcpy(pool.blocks, self.points.blocks, size * sizeof(double))
+        return pool
+
+    cdef void take_from(self, Pool* pool, Py_ssize_t place) noexcept nogil:
+        Source.take_from(self, pool, place)
+        pack(pool.blocks, self.points.metric.columns, place, self.points.row(pool.items[place]))
+
+
+@cython.final
+cdef class Matrix(Source):
+    """A square matrix in a borrowed buffer, for others to fill."""
+
+    cdef object buffer
+    cdef double* cells
+    cdef Py_ssize_t stride
+
+    def __init__(self, Py_ssize_t n, buffer):
+        self.n, self.cost, self.stride, self.buffer = n, 1, row_stride(n), buffer
+        self.cells = aligned_cells(buffer, padded(n) * self.stride)
+
+    @staticmethod
+    def buffer_size(Py_ssize_t n):
+        return <object>padded(n) * row_stride(n) + 8
+
+    cdef void row(self, Py_ssize_t i, double* out) noexcept nogil:
+        memcpy(out, self.cells + i * self.stride, self.n * sizeof(double))
+
+    cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, double* out) noexcept nogil:
+        cdef const double* row = self.cells + i * self.stride
+        cdef const int64_t* items = pool.items
+        cdef Py_ssize_t place
+        for place in range(pool.count):
+            out[place] = row[items[place]]
+
+
+@cython.final
+cdef class Condensed(Source):
+    """Some of the rows of SciPy's condensed distances, in any order. They are never copied."""
+
+    cdef const double[::1] distances
+    cdef const int64_t[::1] rows
+    cdef Py_ssize_t n_rows
+
+    def __init__(self, const double[::1] distances, Py_ssize_t n_rows, const int64_t[::1] rows):
+        self.distances, self.n_rows, self.rows = distances, n_rows, rows
+        self.n, self.cost = rows.shape[0], 4
+
+    cdef inline const double* _cell(self, int64_t i, int64_t j) noexcept nogil:
+        cdef int64_t low = min(i, j), high = max(i, j)
+        return &self.distances[condensed_row(self.n_rows, low) + high if low < high else 0]
+
+    cdef void row(self, Py_ssize_t i, double* out) noexcept nogil:
+        cdef Py_ssize_t j, last = self.n - 1
+        cdef int64_t row = self.rows[i]
+        for j in range(self.n):
+            prefetch(self._cell(row, self.rows[min(j + LOOKAHEAD, last)]))
+            out[j] = self._cell(row, self.rows[j])[0]
+
+    cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, double* out) noexcept nogil:
+        cdef Py_ssize_t place
+        cdef int64_t row = self.rows[i]
+        for place in range(pool.count):
+            prefetch(self._cell(row, self.rows[pool.items[place + LOOKAHEAD]]))
+            out[place] = self._cell(row, self.rows[pool.items[place]])[0]
+
+
+cdef inline double least_of(double* row, Py_ssize_t count, double* minima) noexcept nogil:
+    """The least of a row, whose last block it pads. `minima` takes 4 values a block."""
+    cdef vec least = vsplat(INFINITY), here
+    cdef Py_ssize_t block
+    fill(row + count, BLOCK, INFINITY)
+    for block in range(blocks_for(count)):
+        here = block_min(row + block * BLOCK)
+        vstore(minima + block * LANES, here)
+        least = vmin(least, here)
+    return vleast(least)
+
+
+cdef inline Py_ssize_t place_of_least(
+    const double* row, Py_ssize_t count, const double* minima, double least, const int64_t* items
+) noexcept nogil:
+    """After `least_of`: where the least lies. The lowest item wins a tie, wherever it stands."""
+    cdef Py_ssize_t block, place, best = 0
+    cdef int64_t lowest = 1LL << 62
+    cdef unsigned hits
+    for block in range(blocks_for(count)):
+        if not vequal(vload(minima + block * LANES), vsplat(least)):
+            continue
+        hits = block_equal(row + block * BLOCK, least)
+        while hits:
+            place, hits = block * BLOCK + lowest_bit(hits), hits & (hits - 1)
+            if items[place] < lowest:
+                best, lowest = place, items[place]
+    return best

@@ -1,0 +1,1 @@
+"""Exact hierarchical clustering: from checked rows to trees."""

@@ -1,0 +1,44 @@
+"""Distinct rows in lexicographic order: what makes every result independent of the row order."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._kernels import core
+from .._types import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Leaves:
+    """Each leaf stands for a group of identical rows."""
+
+    points: Floats  # one row a leaf; no columns if only distances are known
+    widths: Ints  # the copies of each leaf
+    order: Ints  # all rows, leaf by leaf
+
+    @cached_property
+    def of_row(self) -> Ints:
+        """The leaf of each row."""
+        leaf = np.empty_like(self.order)
+        leaf[self.order] = np.arange(len(self.widths)).repeat(self.widths)
+        return leaf
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Where each leaf's rows begin in `order`."""
+        return self.widths.cumsum() - self.widths
+
+
+def canonical_leaves(values: Floats) -> Leaves:
+    """Sort the rows and gather the copies. -0.0 counts as 0.0."""
+    order, is_first = core.sort_rows(values)
+    bounds = np.concatenate((is_first, [True])).nonzero()[0]
+    points = values.take(order[is_first], axis=0)
+    points += 0.0
+    return Leaves(points, bounds[1:] - bounds[:-1], order)
+
+
+def given_leaves(n: int) -> Leaves:
+    """Leaves for precomputed distances: the rows as they come."""
+    return Leaves(np.empty((n, 0)), np.ones(n, np.int64), np.arange(n))

@@ -1,0 +1,102 @@
+"""Distances that come from outside: given by the user, by a function, or by SciPy."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._input import as_floats
+from .._runtime import Run
+from .._types import Floats, Ints
+from .metrics import Metric, metric_name
+
+
+def as_condensed(distances: Any) -> tuple[Floats, int]:
+    """Square or condensed distances, checked and condensed, with their number of rows."""
+    values = as_floats(distances)
+    if values.ndim == 2 and values.shape[0] == values.shape[1] > 1:
+        n, values = len(values), _upper_triangle(values)
+    else:
+        n = (1 + math.isqrt(1 + 8 * values.size)) // 2
+        if values.ndim != 1 or n < 2 or n * (n - 1) // 2 != values.size:
+            raise ValueError(
+                "precomputed distances must be square, or condensed with n(n-1)/2 values for "
+                f"n >= 2 rows; got shape {values.shape}. For one variable, pass a column"
+            )
+    _check_values(values, np.arange(n), "the precomputed distance")
+    return values, n
+
+
+def compute_condensed(values: Floats, metric: Metric, rows: Ints, run: Run) -> Floats:
+    """Condensed distances from a function or a SciPy metric. `rows` names the rows in errors."""
+    size = len(values) * (len(values) - 1) // 2
+    require_condensed(len(values), run)
+    if callable(metric):
+        frozen = values.view()
+        frozen.flags.writeable = False
+        distances = as_floats(metric(frozen))
+    else:
+        from scipy.spatial.distance import pdist
+
+        with np.errstate(all="ignore"):
+            distances = pdist(values, metric)
+    name = metric_name(metric, None)
+    if distances.shape != (size,):
+        raise ValueError(
+            f"the metric {name} must map X to {size} condensed distances, "
+            f"got shape {distances.shape}"
+        )
+    _check_values(distances, rows, f"the {name} distance")
+    return distances
+
+
+def require_condensed(n: int, run: Run) -> None:
+    run.require(
+        4 * n * (n - 1),
+        f"the condensed matrix of {n:,} rows",
+        "use fewer rows, or build the tree from the rows with a built-in metric, which needs none",
+    )
+
+
+def looks_like_distances(values: Floats) -> bool:
+    """Whether rows that were given as points are square, symmetric and zero on the diagonal."""
+    return bool(
+        values.shape[0] == values.shape[1] > 2
+        and not values.diagonal().any()
+        and values.min() >= 0 < values.max()
+        and np.allclose(values, values.T, atol=0)
+    )
+
+
+def _upper_triangle(square: Floats) -> Floats:
+    from scipy.spatial.distance import squareform
+
+    upper = squareform(square, checks=False)
+    # Distances computed through dot products are symmetric only up to rounding.
+    tolerance = 1e-7 * np.abs(upper[np.isfinite(upper)]).max(initial=0)
+    for row in range(len(square)):
+        with np.errstate(invalid="ignore", over="ignore"):
+            wrong = ~(np.abs(square[row, row:] - square[row:, row]) <= tolerance)
+        wrong[1:] &= np.isfinite(square[row, row + 1 :])
+        wrong[0] = not abs(square[row, row]) <= tolerance
+        if wrong.any():
+            column = row + int(wrong.argmax())
+            raise ValueError(
+                "a precomputed matrix must be symmetric with a zero diagonal, but "
+                f"[{row}, {column}] is {square[row, column]}"
+                + f" and [{column}, {row}] is {square[column, row]}"
+                * (row != column)
+            )
+    return upper
+
+
+def _check_values(distances: Floats, rows: Ints, what: str) -> None:
+    if distances.min() >= 0 and distances.max() < math.inf:
+        return
+    bad = int((~((distances >= 0) & (distances < math.inf))).argmax())
+    ends = np.cumsum(np.arange(len(rows) - 1, 0, -1))
+    first = int(np.searchsorted(ends, bad, side="right"))
+    a, b = sorted(rows[[first, len(rows) - (ends[first] - bad)]])
+    raise ValueError(
+        f"{what} between row {a} and row {b} is {distances[bad]}: it must be finite and not negative"
+    )

@@ -1,0 +1,99 @@
+"""Drives the algorithms that look at every pair: the chain, Prim's, and the matrix they share."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from .._kernels import core
+from .._runtime import Run
+from .._types import Floats, Ints
+
+LINKAGES = {linkage.name.lower(): linkage for linkage in core.Linkage}
+
+_ROWS_BYTES = 512 << 20  # past this, rebuilding a few rows costs less than keeping them all
+_PIECE_VALUES = 20_000_000  # entries that a chain visits between two looks at Ctrl-C
+
+
+class Buffers:
+    """Lends large arrays within one call. Touching fresh pages costs as much as filling them."""
+
+    def __init__(self) -> None:
+        self._idle: dict[int, list[Floats]] = {}
+
+    def take(self, size: int) -> Floats:
+        try:
+            return self._idle[size].pop()
+        except (KeyError, IndexError):
+            self._idle.clear()
+            return np.empty(size)
+
+    def give_back(self, buffer: Floats) -> None:
+        self._idle.setdefault(len(buffer), []).append(buffer)
+
+
+def pair_seconds(n: int, columns: int) -> float:
+    """A rough cost of one distance for every pair."""
+    return n * n / 2 * (columns + 4) * 1e-10
+
+
+def matrix_bytes(n: int) -> int:
+    return 8 * core.Matrix.buffer_size(n)
+
+
+def least_chain_bytes(n: int) -> int:
+    return 8 * core.Chain.buffer_size(n, core.Chain.fewest_rows(n)) + 200 * n
+
+
+@contextmanager
+def shared_matrix(points: core.Points, buffers: Buffers, run: Run) -> Iterator[core.Matrix]:
+    """All distances between the points, for as long as the context lasts."""
+    buffer = buffers.take(core.Matrix.buffer_size(points.n))
+    matrix = core.Matrix(points.n, buffer)
+    run.over_range(
+        lambda start, stop: core.fill_square(points, matrix, start, stop),
+        core.bands_for(points.n),
+        pair_seconds(*points.values.shape),
+    )
+    yield matrix
+    buffers.give_back(buffer)
+
+
+def merge_all(
+    source: core.Source,
+    method: str,
+    widths: Ints,
+    merges: core.Merges,
+    buffers: Buffers,
+    run: Run,
+    names: Ints | None = None,
+    greatest: float = 1.0,
+) -> None:
+    """Merge the source's items into one cluster. `greatest` is the order of their distances."""
+    n = source.n
+    if method == "single":
+        _advance(core.Prim(source, merges), source, run)
+        return
+    run.require(
+        least_chain_bytes(n),
+        f"{method} linkage of {n:,} distinct rows",
+        "use fewer rows or single linkage, or call detect, which samples",
+    )
+    row_bytes = 8 * core.row_stride(n)
+    rows = min(n, max(_ROWS_BYTES // row_bytes, n // 8))
+    if not run.fits(8 * core.Chain.buffer_size(n, rows) + 200 * n):
+        rows = core.Chain.fewest_rows(n) + (run.memory() - least_chain_bytes(n)) // row_bytes
+    # Ward's linkage squares the distances: give the small ones all the range there is.
+    scale = 2.0 ** min(1000, 480 - math.frexp(greatest)[1]) if method == "ward" else 1.0
+    buffer = buffers.take(core.Chain.buffer_size(n, rows))
+    chain = core.Chain(source, LINKAGES[method], widths, buffer, merges, names, scale)
+    _advance(chain, source, run)
+    buffers.give_back(buffer)
+
+
+def _advance(algorithm: core.Chain | core.Prim, source: core.Source, run: Run) -> None:
+    left, scans = source.n - 1, 1 + _PIECE_VALUES // (source.n * source.cost)
+    while left:
+        before, left = left, algorithm.advance(scans)
+        run.tick((before - left) / (source.n - 1))

@@ -1,0 +1,116 @@
+"""Drives the algorithms that prune with a k-d tree. No step depends on the threads or memory."""
+
+from itertools import combinations_with_replacement, pairwise
+
+import numpy as np
+
+from .._kernels import core
+from .._runtime import Run
+from .._types import Floats, Ints
+from .dense import LINKAGES, Buffers, matrix_bytes, merge_all, pair_seconds
+
+MOST_CLUSTERS = 8192  # whose linkages go into a matrix
+
+_SPLIT_ALONE = 1 << 15  # rows that one thread puts in k-d order
+_SWEEP_SECONDS = 1e-8
+_PIECE_SWEEPS = 3_000_000
+_TILE_MEMBERS = 4096
+
+
+def kd_tree(
+    points: core.Points, run: Run, boxes: tuple[Floats, Floats] | None = None
+) -> core.KdTree:
+    """A k-d tree of the points, or of boxes (low and high corners) under the points' metric."""
+    order = core.KdOrder(points.values if boxes is None else boxes[0] + boxes[1], points)
+    bounds = [0, order.n]
+    while large := [(a, b) for a, b in pairwise(bounds) if b - a > _SPLIT_ALONE]:
+        bounds = sorted(bounds + run.map(lambda part: order.halve(*part), large, order.n * 1e-8))
+        run.tick()
+    run.map(lambda part: order.arrange(*part), pairwise(bounds), order.n * 1e-7)
+    return core.KdTree(order, points, *(boxes or ()))
+
+
+def span(tree: core.KdTree, sweeps: float, merges: core.Merges, run: Run) -> None:
+    """Single linkage. `sweeps` is the cost of a typical search."""
+    boruvka = core.Boruvka(tree, merges)
+    while (before := boruvka.n_components) > 1:
+        run.part(0).over_range(boruvka.search, -(-tree.n // 16), tree.n * sweeps * _SWEEP_SECONDS)
+        boruvka.join()
+        run.tick(np.log(before / boruvka.n_components) / np.log(tree.n))
+
+
+def agglomerate(
+    points: core.Points,
+    tree: core.KdTree,
+    sweeps: float,
+    method: str,
+    widths: Ints,
+    merges: core.Merges,
+    buffers: Buffers,
+    run: Run,
+) -> None:
+    """Complete or average linkage: search while that pays, then finish with the chain."""
+    clusters = core.Clusters(tree, widths, LINKAGES[method], merges)
+    search_share = 0.9 if clusters.sheds_members else 0.1
+    _merge_near(clusters, points, 5 * sweeps, run.part(search_share))
+    members, count = core.ClusterMembers(clusters), clusters.count
+    del clusters
+    run.require(
+        matrix_bytes(count) * 1.1,
+        f"{method} linkage of {points.n:,} distinct rows",
+        "raise the limit, or call detect, which samples",
+    )
+    matrix = core.Matrix(count, np.empty(core.Matrix.buffer_size(count)))
+    _fill(matrix, members, points.values.shape[1], run.part(1 - search_share))
+    chain_run = run.part(0, 1 - matrix_bytes(count) / run.memory() if count > 1000 else 1)
+    merge_all(matrix, method, members.widths, merges, buffers, chain_run, members.names)
+
+
+def _merge_near(clusters: core.Clusters, points: core.Points, sweeps: float, run: Run) -> None:
+    entries, cost = np.inf, 0.0
+    while clusters.count > MOST_CLUSTERS or cost < _cost_left_to_matrix(clusters):
+        before = clusters.count
+        if before < entries / 2:
+            clusters.use_tree(kd_tree(points, run, clusters.boxes()))
+            entries = before
+        seconds = before * sweeps * _SWEEP_SECONDS
+        work = sum(run.part(0).over_range(clusters.search, int(entries), seconds))
+        sweeps = max(sweeps, 1.5 * work / before)
+        clusters.merge_pairs()
+        if clusters.count > before * 15 / 16:
+            work += _follow_chains(clusters, max(1, before * 3 // 4), work, run)
+        cost = work * _SWEEP_SECONDS / (before - clusters.count)
+        run.tick((before - clusters.count) / points.n)
+
+
+def _follow_chains(clusters: core.Clusters, down_to: int, round_work: int, run: Run) -> int:
+    """Go on alone where a round found few pairs, unless the matrix would be cheaper."""
+    before, work = clusters.count, 0
+    while clusters.count > down_to:
+        work += clusters.follow_chains(down_to, min(_PIECE_SWEEPS, round_work + work + 1000))
+        run.tick()
+        saved = (before - clusters.count) * _cost_left_to_matrix(clusters)
+        if clusters.count <= MOST_CLUSTERS and work * _SWEEP_SECONDS > saved:
+            break
+    return work
+
+
+def _cost_left_to_matrix(clusters: core.Clusters) -> float:
+    """The seconds that one more merge by search would spare the matrix and its chain."""
+    count, members = clusters.count, clusters.n_members
+    if count <= 64:
+        return 0.0
+    shed_pairs = members * members / (2 * count) if clusters.sheds_members else 0
+    return (5 * count + members / 2 + shed_pairs / 4) * 1e-9
+
+
+def _fill(matrix: core.Matrix, members: core.ClusterMembers, columns: int, run: Run) -> None:
+    starts = members.starts
+    cuts = np.unique(np.searchsorted(starts, [*range(0, starts[-1], _TILE_MEMBERS), starts[-1]]))
+    tiles = list(combinations_with_replacement(pairwise(cuts.tolist()), 2))
+
+    def fill_tile(tile: tuple[tuple[int, int], ...]) -> None:
+        members.fill(matrix, *tile[0], *tile[1])
+        run.tick(1 / len(tiles))
+
+    run.map(fill_tile, tiles, pair_seconds(int(starts[-1]), columns))
