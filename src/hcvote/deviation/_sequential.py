@@ -45,7 +45,7 @@ def sequential_exceptions(
     kept, times the fall in dissimilarity.
 
     This is no significance test. It names exceptions in any set that is not constant: on clean
-    normal values, typically a tail holding 10% to 25% of them. Cost: O(n) a pass, or up to 3n
+    normal values, typically about 30% of them, from the tails. Cost: O(n) a pass, or up to 3n
     calls of a supplied function.
 
     Parameters
