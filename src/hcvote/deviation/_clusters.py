@@ -47,7 +47,8 @@ def cluster_deviation(
     Clusterers often put an outlier in a cluster of its own, or call it noise. Rows labelled -1 and
     those of clusters smaller than `min_size` are therefore judged by the cluster that suits them
     best. This is no significance test: in clean normal clusters the default flags about 1 row in
-    5,000, or 1 in 100 in clusters of five. Cost: O(rows x columns), and as much for each cluster times the rows without one.
+    5,000, or 1 in 100 in clusters of five. Cost: O(rows x columns), plus a distance from each row
+    without a cluster to each centre.
 
     Parameters
     ----------

@@ -1,0 +1,136 @@
+"""The exponential and gamma working models, where a value is judged by its share of the total."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from .._scaling import tamed
+from .._types import Bools, Floats
+from ._nulls import Simulation, invert
+from ._samples import count_tails, ratio, sums
+from ._verdicts import Verdicts
+
+_BOOTSTRAPPED_SIZE = 200  # in larger samples the estimated shape can be taken as known
+_MOST_SHAPE = 1e12
+
+
+def judge_share(
+    samples: Floats, side: str, alpha: float, shape: float | None, simulation: Simulation
+) -> Verdicts:
+    """Test the largest or smallest share, under a known or an estimated gamma shape."""
+    n, tails = samples.shape[1], count_tails(side)
+    own = shares(samples)
+    shapes = fitted_shape(own) if shape is None else shape
+    statistic, upper, pvalue = _most_extreme(own, side, shapes)
+    level: float | Floats = alpha
+    if shape is None and n <= _BOOTSTRAPPED_SIZE:
+        # The bootstrap is of the p-value, whose distribution hardly depends on the shape.
+        level = np.empty(len(own))
+        nearest = nearest_shape(np.asarray(shapes))
+        for grid_shape in np.unique(nearest).tolist():
+            null = simulation.null(_draw_negated_pvalue, 8 * n + 200, n, side, grid_shape)
+            here = nearest == grid_shape
+            pvalue[here], level[here] = null.pvalue(-pvalue[here]), -null.critical(alpha)
+    pvalue = np.where(own.max(axis=1) > own.min(axis=1), np.minimum(pvalue, 1), 1)
+
+    critical = _critical(level / tails, n, shapes, upper)
+    flagged = own == np.where(pvalue < alpha, statistic, np.nan)[:, None]
+    scores = (n * own - 1) * (np.where(upper, 1, -1) * np.sqrt(shapes))[:, None]
+    return Verdicts(statistic, critical, pvalue, scores, flagged)
+
+
+def shares(samples: Floats) -> Floats:
+    """Each value over its sample's total; equal shares if all values are 0."""
+    samples = tamed(samples, 1)[0]
+    return ratio(samples, sums(samples)[:, None], 1 / samples.shape[1])
+
+
+def fitted_shape(own: Floats) -> Floats:
+    """The maximum-likelihood gamma shape, from positive shares."""
+    from scipy.special import digamma, zeta
+
+    n = own.shape[1]
+    # log(mean) - mean(log), in terms that are all positive, so that close values do not cancel.
+    relative = np.maximum(n * own, 1e-300)
+    gap = np.maximum(sums(relative - 1 - np.log(relative)) / n, 0.5 / _MOST_SHAPE)
+    shape = (3 - gap + np.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap)
+    rough = shape < 1e4  # beyond, the formula is exact and Newton's steps would be noise
+    a, gap = shape[rough], gap[rough]
+    for _ in range(3):
+        a = 1 / (1 / a + (np.log(a) - digamma(a) - gap) / (a - a * a * zeta(2, a)))
+    shape[rough] = a
+    return shape
+
+
+def nearest_shape(shapes: Floats) -> Floats:
+    """The nearest power of two, so that samples of like shape share one bootstrap."""
+    return np.exp2(np.clip(np.round(np.log2(shapes)), -4, 6))
+
+
+def _most_extreme(own: Floats, side: str, shape: float | Floats) -> tuple[Floats, Bools, Floats]:
+    """The tested share, whether it is the largest, and its p-value, which may exceed 1."""
+    n = own.shape[1]
+    largest, smallest = own.max(axis=1), own.min(axis=1)
+    never = np.full(len(own), np.inf)
+    above = never if side == "lower" else _upper_tail(largest, n, shape)
+    below = never if side == "upper" else _lower_tail(smallest, n, shape)
+    upper = above <= below
+    return np.where(upper, largest, smallest), upper, count_tails(side) * np.minimum(above, below)
+
+
+def _upper_tail(share: Floats, n: int, shape: float | Floats) -> Floats:
+    from scipy.special import betaincc
+
+    if _is_exponential(shape):
+        return _fisher_tail(share, n)
+    return n * betaincc(shape, (n - 1) * shape, share)
+
+
+def _lower_tail(share: Floats, n: int, shape: float | Floats) -> Floats:
+    from scipy.special import betainc, xlog1py
+
+    if _is_exponential(shape):
+        return -np.expm1(xlog1py(n - 1, -np.minimum(n * share, 1)))
+    return n * betainc(shape, (n - 1) * shape, share)
+
+
+def _is_exponential(shape: float | Floats) -> bool:
+    return not isinstance(shape, np.ndarray) and shape == 1
+
+
+def _fisher_tail(share: Floats, n: int) -> Floats:
+    """Fisher's alternating sum for the largest of n exponential shares.
+
+    With m the first term, the j-th is below m**j / j!, and the sum is within exp(-m) of 1. So up
+    to m = 16, 80 terms and float64 give six decimals; beyond, so does the answer 1.
+    """
+    from scipy.special import xlog1py
+
+    j = np.arange(1, min(n, 80) + 1)
+    log_binomials = np.cumsum(np.log((n - j + 1) / j))
+    logs = log_binomials + xlog1py(n - 1, -np.minimum(j * share[:, None], 1))
+    tail = np.exp(np.minimum(logs, 50)) @ np.where(j % 2, 1.0, -1.0)
+    return np.where(logs[:, 0] > np.log(16), 1, np.clip(tail, 0, 1))
+
+
+@lru_cache(maxsize=256)
+def _fisher_critical(level: float, n: int) -> float:
+    bonferroni = -np.expm1(np.log(level / n) / (n - 1))
+    return invert(lambda share: _fisher_tail(share, n), level, 1 / n, bonferroni)
+
+
+def _critical(level: float | Floats, n: int, shape: float | Floats, upper: Bools) -> Floats:
+    from scipy.special import betainccinv, betaincinv
+
+    if _is_exponential(shape):
+        lower = -np.expm1(np.log1p(-level) / (n - 1)) / n
+        return np.where(upper, _fisher_critical(float(level), n), lower)
+    beta = (shape, (n - 1) * shape, np.minimum(level / n, 1))
+    return np.where(upper, betainccinv(*beta), betaincinv(*beta))
+
+
+def _draw_negated_pvalue(
+    rng: np.random.Generator, count: int, n: int, side: str, shape: float
+) -> Floats:
+    own = shares(rng.standard_gamma(shape, (count, n)))
+    return -_most_extreme(own, side, fitted_shape(own))[2]

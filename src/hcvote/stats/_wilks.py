@@ -1,0 +1,75 @@
+"""Wilks's test for one outlier in a multivariate normal sample."""
+
+from typing import Any
+
+import numpy as np
+
+from .._input import as_table
+from .._types import Floats, NanPolicy
+from ._samples import TIED, check_alpha, standardized
+from ._verdicts import TestResult, Verdicts, judge_groups
+
+_SINGULAR = "the covariance is singular, as a column is constant or follows from the others"
+
+
+def wilks(
+    X: Any, *, alpha: float = 0.05, by: Any = None, nan_policy: NanPolicy = "raise"
+) -> TestResult:
+    """Test the row of largest Mahalanobis distance from the mean.
+
+    The statistic and the scores are squared distances. They are judged by their exact beta
+    distribution, with a Bonferroni bound; chi-square would be wrong for small samples. With k
+    columns it needs k + 2 rows and costs O(n k²). Several outliers can hide each other.
+
+    References
+    ----------
+    Wilks (1963), Multivariate statistical outliers. Penny (1996), Appropriate critical values when
+    testing for a single multivariate outlier by using the Mahalanobis distance.
+
+    Examples
+    --------
+    >>> from hcvote import stats
+    >>> X = [[1, 1.1], [2, 1.9], [3, 3.1], [4, 3.9], [5, 5.1], [6, 5.9], [2, 5.0]]
+    >>> stats.wilks(X).outliers
+    array([6])
+    """
+    from scipy.special import betainc, betaincinv
+
+    alpha = check_alpha(alpha)
+    table = as_table(X, nan_policy=nan_policy, min_rows=0, by=by)
+    k = table.values.shape[1]
+
+    def judge(samples: Floats) -> Verdicts:
+        n = samples.shape[1]
+        scores = _squared_distances(samples)
+        statistic, most = scores.max(axis=1), (n - 1) ** 2 / n
+        beta = ((n - k - 1) / 2, k / 2)
+        pvalue = np.minimum(n * betainc(*beta, np.maximum(1 - statistic / most, 0)), 1)
+        flagged = scores >= np.where(pvalue < alpha, statistic * TIED, np.inf)[:, None]
+        return Verdicts(
+            statistic, most * (1 - betaincinv(*beta, alpha / n)), pvalue, scores, flagged
+        )
+
+    return TestResult(
+        **judge_groups("Wilks's test", table, table.values, judge, alpha, k + 2, failure=_SINGULAR)
+    )
+
+
+def _squared_distances(samples: Floats) -> Floats:
+    """For samples x rows x columns. NaN in a singular sample, but 0 if all its rows are equal."""
+    count, n, k = samples.shape
+    columns = np.ascontiguousarray(samples.transpose(0, 2, 1)).reshape(count * k, n)
+    z = standardized(columns).reshape(count, k, n)
+    # Whitening twice repairs what forming the covariance loses when columns are nearly dependent.
+    white, smallest = z, np.ones(count)
+    for _ in range(2):
+        variances, axes = np.linalg.eigh(white @ white.transpose(0, 2, 1) / (n - 1))
+        sds = np.sqrt(np.maximum(variances, 1e-15))
+        white = (axes / sds[:, None]).transpose(0, 2, 1) @ white
+        smallest *= sds[:, 0]
+        if smallest.min() > 1e-2:
+            break
+    scores = np.einsum("ijk,ijk->ik", white, white)
+    doubtful = np.flatnonzero(smallest < 1e-10)
+    scores[doubtful[z[doubtful].any(axis=(1, 2))]] = np.nan
+    return scores
