@@ -17,7 +17,7 @@ _HOMES = {
     "VoteResult": "._detectors.vote",
     "Result": "._result",
 }
-_SUBMODULES = ("datasets", "deviation", "stats")
+_SUBMODULES = ("datasets", "deviation", "plot", "stats")
 
 if TYPE_CHECKING:
     from ._detectors.vote import VoteResult as VoteResult
