@@ -1,0 +1,59 @@
+"""The `hcvote` command. Nothing heavy is imported until the arguments have been accepted."""
+
+import io
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from .._extras import need
+from .parser import make_parser
+from .terminal import tell
+
+_BAD_INPUT, _INTERRUPTED = 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    try:
+        options = make_parser().parse_args(arguments)
+        need("pyarrow", "cli")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+            import_module(f".commands.{options.module}", __name__).run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        return 0
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        tell(f"hcvote: {where}{error.strerror or error}")
+        return _BAD_INPUT
+    except (ValueError, MemoryError, ModuleNotFoundError) as error:
+        tell(f"hcvote: {' '.join(str(error).split()) or 'out of memory'}")
+        return _BAD_INPUT
+    return 0
+
+
+def run() -> NoReturn:
+    """Be the whole process: settings that a program calling `main` would not want."""
+    sys.meta_path.insert(0, _WithoutPandas)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed
+    if sys.stdout is None:
+        sys.stdout = io.StringIO()
+    status = main()
+    # Leaving at once spares the interpreter's shutdown, and its complaint about a closed pipe.
+    os._exit(status)
+
+
+class _WithoutPandas:
+    """Arrow imports pandas wherever it is installed, which takes longer than a small run."""
+
+    @staticmethod
+    def find_spec(name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("the command does not use pandas", name=name)

@@ -1,0 +1,71 @@
+"""`hcvote cube`: the surprising totals of a long table."""
+
+from argparse import Namespace
+from collections.abc import Hashable
+
+import numpy as np
+import pyarrow as pa
+
+from ... import deviation
+from ..._result import counted
+from ..columns import choose_columns
+from ..listing import Answer, Listing
+from ..reading.sheet import Sheet
+from . import steps
+
+_HINTS = {'fit="additive"': "--fit additive", "tau must": "--threshold must"}
+_FIGURES = ("value", "expected", "z", "self_exp", "in_exp")
+
+
+def run(options: Namespace) -> None:
+    """List the exceptions of all group-bys, strongest first."""
+    reader = steps.begin(options)
+    sheet = reader.sheet
+    dimensions = [chain for given in options.dimensions for chain in _hierarchies(sheet, given)]
+    levels = [level for chain in dimensions for level in chain]
+    measure = sheet.find(options.measure)
+    data = choose_columns(reader, [measure], None, groups=levels)
+    steps.tell_notes(options, data.notes())
+
+    labels = {level: pa.array(sheet.labels(level), pa.string()) for level in levels}
+    with steps.in_the_commands_terms(data, _HINTS):
+        result = deviation.cube_exceptions(
+            pa.table(labels | {measure: data.used[measure].values}),
+            dimensions,
+            measure,
+            aggregate=options.aggregate,
+            tau=options.threshold,
+            fit=options.fit,
+            nan_policy="omit",
+            n_jobs=options.jobs,
+        )
+    counts = np.logical_and.reduce(
+        [data.complete, *(np.asarray(cells.is_valid()) for cells in labels.values())]
+    )
+    unlabelled: dict[Hashable, str] = {"": "a dimension is blank"}
+    steps.tell_notes(options, steps.unscored_notes(data, counts, None, unlabelled))
+
+    cells = result.exceptions().to_pydict()
+    members = [name for name in cells if name not in _FIGURES]
+    types = dict.fromkeys(members, str) | dict.fromkeys(_FIGURES, float)
+    listing = Listing(cells, types, {"value": measure}, blanks=dict.fromkeys(members, "(all)"))
+    found = counted(len(listing), "exception") if len(listing) else "no exceptions"
+    answer = Answer(
+        f"{found} in the {options.aggregate}s of {measure} by {', '.join(result.dimensions)}",
+        listing,
+        lambda: (
+            {"exceptions": listing.records()} | steps.about_input(data, counts, None, unlabelled)
+        ),
+    )
+    steps.deliver(options, answer)
+
+
+def _hierarchies(sheet: Sheet, given: str) -> list[list[str]]:
+    """'item,quarter/month' as [['item'], ['quarter', 'month']]. A column's own name comes first."""
+    return [
+        [
+            sheet.find(level.strip())
+            for level in ([part] if part in sheet.columns else part.split("/"))
+        ]
+        for part in ([given] if given in sheet.columns else given.split(","))
+    ]

@@ -1,0 +1,70 @@
+"""A file becomes a sheet of cells, and its columns numbers."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+import numpy as np
+
+from .layout import foot_note
+from .numbers import NumberReader
+from .sheet import Sheet
+from .text import read_text
+from .typed import read_npy, read_parquet
+from .workbook import read_workbook
+
+FORMATS = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), "text"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"), "workbook"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    ".npy": "npy",
+}
+_SIGNATURES = {
+    b"PK\3\4": "workbook",
+    b"\xd0\xcf\x11\xe0": "workbook",
+    b"PAR1\x15": "parquet",
+    b"\x93NUMPY": "npy",
+}
+
+
+def read(options: Namespace) -> NumberReader:
+    """Read the file that the options name."""
+    if options.file == "-" and (sys.stdin is None or sys.stdin.isatty()):
+        raise ValueError("name a file, or pipe a table in")
+    data = sys.stdin.buffer.read() if options.file == "-" else Path(options.file).read_bytes()
+    try:
+        return read_bytes(data, options)
+    except ValueError as error:
+        raise ValueError(f"{source_name(options.file)}: {error}") from None
+
+
+def source_name(file: str) -> str:
+    """What to call the input."""
+    return "standard input" if file == "-" else Path(file).name
+
+
+def read_bytes(data: bytes, options: Namespace) -> NumberReader:
+    """Read a file's content, in the format that its first bytes or else its name show."""
+    if not data or data.isspace():
+        raise ValueError("the file is empty")
+    sheet = _read_sheet(data, options)
+    if not len(sheet) or not sheet.columns:
+        raise ValueError("the table has no data rows")
+    reader = NumberReader(sheet, options.decimal)
+    if sheet.format in ("text", "workbook") and reader.ends_with_sums():
+        sheet.notes.append(foot_note(sheet.row(len(sheet) - 1)))
+        return NumberReader(sheet.only(np.arange(len(sheet) - 1)), options.decimal)
+    return reader
+
+
+def _read_sheet(data: bytes, options: Namespace) -> Sheet:
+    signed = (format for signature, format in _SIGNATURES.items() if data.startswith(signature))
+    format = next(signed, FORMATS.get(Path(options.file).suffix.lower(), "text"))
+    if format == "workbook":
+        return read_workbook(data, options.sheet, options.header_row, options.transpose)
+    if options.sheet is not None:
+        raise ValueError("--sheet is for workbooks, and this is not one")
+    if format == "text":
+        layout = options.delimiter, options.header_row, options.transpose
+        return read_text(data, options.encoding, *layout)
+    return (read_parquet if format == "parquet" else read_npy)(data, options.transpose)

@@ -1,0 +1,91 @@
+"""Lines of text become records of fields."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from .cells import any_number, as_text
+from .layout import HEAD_ROWS
+
+ONE_COLUMN = "\x1f"  # a separator that text does not hold
+_SEPARATORS = "\t;|, "
+_SAMPLE_CHARACTERS = 30_000
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """The fields of one record, and the lines that it spans, counted from 0."""
+
+    fields: list[str]
+    start: int
+    stop: int
+
+
+def lines_of(text: bytes) -> Iterator[str]:
+    """The lines of UTF-8 text, with their ends."""
+    return io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="")
+
+
+def read_records(lines: Iterable[str], separator: str, start: int = 0) -> Iterator[Record]:
+    """Split lines into records. A stray quote is harmless unless it swallows a line end."""
+    csv.field_size_limit(2**31 - 1)
+    taken: list[str] = []
+
+    def taking() -> Iterator[str]:
+        for line in lines:
+            taken.append(line)
+            yield line
+        taken.append("")  # only an open quote makes the reader ask for more
+
+    for fields in _reader(taking(), separator):
+        if len(taken) > 1:
+            try:
+                next(_reader(taken, separator, strict=True))
+            except csv.Error:
+                raise ValueError(
+                    f"line {start + 1} opens a quote that is not closed: "
+                    "the file is cut short, or the quote is a stray one"
+                ) from None
+        yield Record(fields, start, start + len(taken))
+        start += len(taken)
+        taken.clear()
+
+
+def find_separator(text: bytes) -> str:
+    """The separator that leaves the most digits in cells that are numbers."""
+    lines = list(islice(lines_of(text), HEAD_ROWS))
+    if lines and lines[0].lower().startswith("sep=") and len(hint := lines[0].rstrip("\r\n")) == 5:
+        return hint[4]
+    lines = [line[:_SAMPLE_CHARACTERS] for line in lines if not line.startswith("# ")] or lines
+    lines = lines[: max(8, _SAMPLE_CHARACTERS // max(map(len, lines), default=1))]
+    merits = {separator: _merit(lines, separator) for separator in _SEPARATORS}
+    best = max(merits, key=merits.__getitem__)
+    if not any(merits[best]):
+        return ONE_COLUMN
+    # '12,5' is two columns, unless the header or a whole number shows that it is one.
+    cells = [cell for cell in map(as_text, lines) if cell]
+    unsplit = any(best not in cell for cell in cells)
+    numbers = sum(any_number(cell) is not None for cell in cells[1:])
+    return ONE_COLUMN if unsplit and numbers >= 0.8 * len(cells[1:]) > 0 else best
+
+
+def _merit(lines: list[str], separator: str) -> tuple[float, int]:
+    if not any(separator in line for line in lines):
+        return 0, 0
+    rows = [row for row in _reader(lines, separator) if any(map(as_text, row))]
+    widths = Counter(map(len, rows[len(rows) // 2 :]))
+    width = max(widths, key=lambda width: (widths[width], width), default=1)
+    if width == 1:
+        return 0, 0
+    cells = (as_text(cell) for row in rows if len(row) > 1 for cell in row)
+    digits = sum(len(cell) for cell in cells if any_number(cell))
+    if separator == " ":  # text is full of spaces that separate nothing
+        return (digits / 2, 0) if 10 * widths[width] >= 8 * widths.total() else (0, 0)
+    return digits, widths[width]
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)

@@ -1,0 +1,119 @@
+"""A table as it was read, whatever the file's format."""
+
+import difflib
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..._types import Ints
+from .cells import as_text, is_missing
+
+_NAMES_LISTED = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """Named columns of cells, one row for each data record."""
+
+    columns: dict[str, pa.ChunkedArray]  # text, unless the file stores types
+    places: Ints  # where each row is in the file, in the terms of `remove`
+    remove: Callable[[Ints], bytes]  # the file without the records at these places
+    format: str
+    separator: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def only(self, rows: Ints) -> "Sheet":
+        """The same sheet with just these rows as data."""
+        if len(rows) == len(self):
+            return self
+        columns = {name: cells.take(rows) for name, cells in self.columns.items()}
+        return replace(self, columns=columns, places=self.places[rows])
+
+    def texts(self, name: str, rows: Ints | Sequence[int] | None = None) -> list[str]:
+        """Cells of a column as trimmed text."""
+        cells = self.columns[name]
+        chosen = cells if rows is None else cells.take(np.asarray(rows, np.int64))
+        return [as_text(cell) for cell in _python_values(chosen)]
+
+    def row(self, position: int) -> list[str]:
+        """A row as trimmed text."""
+        cells = (_python_values(cells.slice(position, 1))[0] for cells in self.columns.values())
+        return [as_text(cell) for cell in cells]
+
+    def sample(self, name: str, size: int = 200) -> list[str]:
+        """Filled cells of a column as text, taken evenly from all of it."""
+        cells = self.columns[name]
+        cells = cells.drop_null() if cells.null_count else cells
+        if len(cells) > size:
+            cells = cells.take(np.linspace(0, len(cells) - 1, size).astype(np.int64))
+        return [text for text in map(as_text, _python_values(cells)) if not is_missing(text)]
+
+    def labels(self, name: str) -> list[str | None]:
+        """A column as group labels: text, or None where blank. 'NA' may well be a country."""
+        cells = self.columns[name]
+        if pa.types.is_nested(cells.type):
+            raise ValueError(f"column {name!r} holds {cells.type}, which cannot name groups")
+        coded = cells.combine_chunks().dictionary_encode(null_encoding="encode")
+        distinct = [as_text(cell) or None for cell in _python_values(coded.dictionary)]
+        return np.array(distinct, object)[coded.indices.to_numpy()].tolist()
+
+    def find(self, wanted: str) -> str:
+        """The column that a user means by a name, in any letter case, or by a number from 1."""
+        if wanted in self.columns:
+            return wanted
+        names = list(self.columns)
+        alike = [name for name in names if name_words(name) == name_words(wanted) != []]
+        if len(alike) == 1:
+            return alike[0]
+        if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+            return names[int(wanted) - 1]
+        if close := difflib.get_close_matches(wanted, names, 1):
+            raise ValueError(f"there is no column {wanted!r}: did you mean {close[0]!r}?")
+        raise ValueError(f"there is no column {wanted!r}; the columns are {listed(names)}")
+
+    def find_all(self, wanted: Iterable[str]) -> list[str]:
+        """`find` for each name, where one argument may hold several, joined by commas."""
+        names = (
+            self.find(part.strip())
+            for given in wanted
+            for part in ([given] if given in self.columns else given.split(","))
+            if part.strip()
+        )
+        return list(dict.fromkeys(names))
+
+
+def named(names: Iterable[str], columns: Iterable[Any]) -> dict[str, pa.ChunkedArray]:
+    """Columns under names that are filled and differ. One with no name and no cells is dropped."""
+    table: dict[str, pa.ChunkedArray] = {}
+    for number, (given, cells) in enumerate(zip(names, columns, strict=True), 1):
+        name = " ".join(as_text(given).split())
+        if not name and cells.null_count == len(cells):
+            continue
+        name = name or f"column {number}"
+        while name in table:
+            name = f"{name} (column {number})"
+        table[name] = cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
+    return table
+
+
+def name_words(name: str) -> list[str]:
+    """The words of a column's name, in lower case: 'orderID' and 'Order id' have the same."""
+    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", as_text(name)).lower())
+
+
+def listed(names: Sequence[str]) -> str:
+    """Names joined by commas, the first few if there are many."""
+    more = len(names) - _NAMES_LISTED
+    return ", ".join(names[:_NAMES_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _python_values(cells: Any) -> list[Any]:
+    # Python's own times stop at microseconds and at the year 9999.
+    return (cells.cast(pa.string()) if pa.types.is_temporal(cells.type) else cells).to_pylist()
