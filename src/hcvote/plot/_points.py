@@ -110,7 +110,8 @@ def votes(X: Any, result: Any, *, names: Any = None, ax: "Axes | None" = None) -
     ringed = voted[np.argsort(-result.scores[voted], kind="stable")[:_MOST_RINGS]]
     diameters = 6 + (_RING_POINTS - 6) * result.votes[ringed] / len(result.ballots)
     colours = np.where(mask[ringed], OUTLIER, FAINT).tolist()
-    ax.scatter(*points[ringed].T, s=diameters**2, facecolors="none", edgecolors=colours, zorder=3)
+    x, y = points[ringed].T
+    ax.scatter(x, y, s=diameters**2, facecolors="none", edgecolors=colours, zorder=3)
     if len(ringed):
         key = f"wider ring: more of the {len(result.ballots)} votes"
         ax.scatter([], [], s=110, facecolors="none", edgecolors=INK, linewidths=0.7, label=key)
