@@ -21,7 +21,7 @@ class ExceptionSet(Result):
     """The exceptions. An item's score is what it would add to the dissimilarity of the rest."""
 
     smoothing_factor: float  # items kept x the fall in dissimilarity
-    increments: Floats  # what the second and each later item added, in the pass that won
+    increments: Floats  # what the second and each later item added, in the last pass that gained
 
     def _notes(self) -> list[str]:
         return [f"smoothing factor {self.smoothing_factor:.6g}", *super()._notes()]
@@ -41,11 +41,11 @@ def sequential_exceptions(
     """Find the items whose removal makes the rest most alike.
 
     A pass scans the items in one order, and proposes the item that adds most dissimilarity, with
-    the later ones like it. The proposal of largest smoothing factor wins: the number of items
-    kept, times the fall in dissimilarity.
+    the later ones like it. The proposal, alone or joined to the best before it, of largest
+    smoothing factor wins: the number of items kept, times the fall in dissimilarity.
 
     This is no significance test. It names exceptions in any set that is not constant: on clean
-    normal values, typically about 30% of them, from the tails. Cost: O(n) a pass, or up to 3n
+    normal values, typically 30% to 40% of them, from the tails. Cost: O(n) a pass, or up to 3n
     calls of a supplied function.
 
     Parameters
@@ -86,12 +86,14 @@ def sequential_exceptions(
         added, proposed = _one_pass(measure, rng.permutation(canonical) if shuffle else everything)
         if shuffle:
             proposed = np.bincount(kinds, proposed)[kinds] > 0
-        kept = canonical[~proposed[canonical]]
-        if 0 < len(kept) < len(kinds):
-            factor = len(kept) * (total - measure.of(kept))
-            tied = abs(factor - best) <= _TOLERANCE * best
-            if proposed.sum() < exceptions.sum() if tied else factor > best:
-                best, exceptions, increments = factor, proposed, added
+        # A pass proposes items of one kind, such as low values, so try it with the best so far too.
+        for candidate in (proposed, proposed | exceptions):
+            kept = canonical[~candidate[canonical]]
+            if 0 < len(kept) < len(kinds) and not np.array_equal(candidate, exceptions):
+                factor = len(kept) * (total - measure.of(kept))
+                tied = abs(factor - best) <= _TOLERANCE * best
+                if candidate.sum() < exceptions.sum() if tied else factor > best:
+                    best, exceptions, increments = factor, candidate, added
         run.tick(1 / n_orders)
     run.finish()
 
@@ -179,15 +181,14 @@ def _read_strings(items: Any, nan_policy: NanPolicy) -> tuple[Table, list[str]]:
     labels, codes = label_codes(items, len(items), "items")
     distinct = np.array([_text(label) for label in labels], object)
     ranks = np.append(np.argsort(np.argsort(distinct)), np.nan)[codes]
-    table = as_table(ranks, nan_policy=nan_policy, min_rows=2)
-    origin = table.origin
     if is_table(items):
-        from .._frames import as_frame, frame_origin
+        from .._frames import as_frame, frame_origin, write_frame
 
         frame = as_frame(items)
         assert frame is not None
-        origin = frame_origin(frame, frame.columns, {})
-    return Table(table.values, table.rows, origin), distinct[codes[table.rows]].tolist()
+        ranks = write_frame({frame.columns[0]: ranks}, frame_origin(frame, (), {}))
+    table = as_table(ranks, nan_policy=nan_policy, min_rows=2)
+    return table, distinct[codes[table.rows]].tolist()
 
 
 def _text(label: Hashable) -> str:

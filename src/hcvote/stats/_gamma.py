@@ -1,12 +1,13 @@
 """The exponential and gamma working models, where a value is judged by its share of the total."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 
 import numpy as np
 
 from .._scaling import tamed
 from .._types import Bools, Floats
-from ._nulls import Simulation, invert
+from ._nulls import Null, Simulation, invert
 from ._samples import count_tails, ratio, sums
 from ._verdicts import Verdicts
 
@@ -25,12 +26,9 @@ def judge_share(
     level: float | Floats = alpha
     if shape is None and n <= _BOOTSTRAPPED_SIZE:
         # The bootstrap is of the p-value, whose distribution hardly depends on the shape.
-        level = np.empty(len(own))
-        nearest = nearest_shape(np.asarray(shapes))
-        for grid_shape in np.unique(nearest).tolist():
-            null = simulation.null(_draw_negated_pvalue, 8 * n + 200, n, side, grid_shape)
-            here = nearest == grid_shape
-            pvalue[here], level[here] = null.pvalue(-pvalue[here]), -null.critical(alpha)
+        null_at = partial(simulation.null, _draw_negated_pvalue, 4 * n + 60, n, side)
+        negated_level, pvalue = bootstrapped(-pvalue, np.asarray(shapes), alpha, null_at)
+        level = -negated_level
     pvalue = np.where(own.max(axis=1) > own.min(axis=1), np.minimum(pvalue, 1), 1)
 
     critical = _critical(level / tails, n, shapes, upper)
@@ -62,9 +60,22 @@ def fitted_shape(own: Floats) -> Floats:
     return shape
 
 
-def nearest_shape(shapes: Floats) -> Floats:
-    """The nearest power of two, so that samples of like shape share one bootstrap."""
-    return np.exp2(np.clip(np.round(np.log2(shapes)), -4, 6))
+def bootstrapped(
+    statistic: Floats, shapes: Floats, alpha: float, null_at: Callable[[float], Null]
+) -> tuple[Floats, Floats]:
+    """Critical values and p-values from the nulls at the samples' estimated shapes.
+
+    Shapes are rounded to powers of two, so that samples share their nulls. Estimates run high, so
+    a quarter of the shape is tried too, and the more cautious answer is kept.
+    """
+    critical, pvalue = np.full(len(shapes), -np.inf), np.zeros(len(shapes))
+    for tried in (shapes, shapes / 4):
+        nearest = np.exp2(np.clip(np.round(np.log2(tried)), -4, 6))
+        for shape in np.unique(nearest).tolist():
+            null, here = null_at(shape), nearest == shape
+            critical[here] = np.maximum(critical[here], null.critical(alpha))
+            pvalue[here] = np.maximum(pvalue[here], null.pvalue(statistic[here]))
+    return critical, pvalue
 
 
 def _most_extreme(own: Floats, side: str, shape: float | Floats) -> tuple[Floats, Bools, Floats]:

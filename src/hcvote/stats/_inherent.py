@@ -1,7 +1,7 @@
 """The inherent alternative: the whole sample comes from another distribution."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from .._arguments import check_choice
 from .._scaling import tamed
 from .._types import Floats, NanPolicy
-from ._gamma import fitted_shape, nearest_shape, shares
+from ._gamma import bootstrapped, fitted_shape, shares
 from ._grubbs import grubbs
 from ._nulls import Simulation
 from ._samples import (
@@ -45,7 +45,7 @@ class FitResult(TestResult):
         return self._by_group(self._figures.get("fit", untested)) if self.alternative else None
 
     def _summary(self) -> tuple[str, list[list[str]], list[str]]:
-        verdict = "rejected" if self._rejected()[0:1].all() else "not rejected"
+        verdict = "rejected" if self._rejected().all() else "not rejected"
         if self.groups is not None:
             verdict = f"rejected in {self._rejected().sum():,} of {len(self.groups):,} groups"
         notes = self._notes()
@@ -109,7 +109,7 @@ def inherent(
             (statistic, critical, pvalue), name = shapiro_wilk(z, alpha), "Shapiro-Wilk W"
         else:
             own, family = (z, "normal") if model in NORMAL_MODELS else (samples, model)
-            statistic, critical, pvalue = _bootstrapped(own, family, alpha, simulation)
+            statistic, critical, pvalue = _judge_distance(own, family, alpha, simulation)
             pvalue[~z.any(axis=1)], name = 1, "Anderson-Darling A²"
         gain = None
         if alternative is not None:
@@ -125,17 +125,16 @@ def inherent(
     return FitResult(**fields, alternative=alternative, under_alternative=retest)
 
 
-def _bootstrapped(
+def _judge_distance(
     samples: Floats, family: str, alpha: float, simulation: Simulation
-) -> tuple[Floats, Floats, Floats]:
+) -> tuple[Floats, Floats | float, Floats]:
     statistic, shapes = _anderson_darling(samples, family)
-    critical, pvalue = np.empty((2, len(samples)))
-    size, nearest = min(samples.shape[1], _SIMULATED_SIZE), nearest_shape(shapes)
-    for shape in np.unique(nearest).tolist():
-        cost = size * (20 if family == "gamma" else 2)
-        null, here = simulation.null(_draw_statistic, cost, size, family, shape), nearest == shape
-        critical[here], pvalue[here] = null.critical(alpha), null.pvalue(statistic[here])
-    return statistic, critical, pvalue
+    size = min(samples.shape[1], _SIMULATED_SIZE)
+    if family == "gamma":
+        null_at = partial(simulation.null, _draw_statistic, 20 * size, size, family)
+        return statistic, *bootstrapped(statistic, shapes, alpha, null_at)
+    null = simulation.null(_draw_statistic, 2 * size, size, family, 1)
+    return statistic, null.critical(alpha), null.pvalue(statistic)
 
 
 def _anderson_darling(samples: Floats, family: str) -> tuple[Floats, Floats]:
