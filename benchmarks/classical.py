@@ -111,6 +111,8 @@ def simulated():
         peer = partial(posthocs.outliers_tietjen, x, 2, hypo=True)
         ours = cold(stats.tietjen_moore, x, 2)
         versus("tietjen_moore of 2", f"{n:,}", ours, "scikit-posthocs", peer, same_verdict)
+        ours = cold(stats.tietjen_moore, x, 2, simulations=10_000)
+        versus("the same, 10,000 simulations", f"{n:,}", ours, "scikit-posthocs", peer)
         versus("irwin", f"{n:,}", cold(stats.irwin, x))
     versus("dixon", "20", cold(stats.dixon, sample(20)))
     x = rng.exponential(size=100)

@@ -115,7 +115,7 @@ def _profiles(rows: Floats, homes: Ints, n_clusters: int) -> tuple[Floats, Float
     centres, reach = np.zeros((n_clusters, rows.shape[1])), np.full(len(rows), np.nan)
     typical, spread, sizes = np.zeros((3, n_clusters))
     for clusters, members in equal_sized(homes, n_clusters):
-        block = rows[members]
+        block = rows.take(members, axis=0)
         centres[clusters] = _median(block.transpose(0, 2, 1))
         block -= centres[clusters, None]
         own = reach[members] = _reach(block)

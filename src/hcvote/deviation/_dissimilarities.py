@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._scaling import tamed
-from .._types import Floats, Ints
+from .._types import Bools, Floats, Ints
 
 
 class Dissimilarity(ABC):
@@ -46,7 +46,7 @@ class Variance(Dissimilarity):
 
     def of_prefixes(self, order: Ints) -> Floats:
         # The first item is in every prefix, so measuring from it loses nothing to an offset.
-        rows = self.rows[order] - self.rows[order[0]]
+        rows = self._offsets(order, order[0])
         sizes = np.arange(1.0, len(order) + 1)
         means = np.cumsum(rows, axis=0) / sizes[:, None]
         return np.cumsum(_squares(rows)) / sizes - _squares(means)
@@ -54,11 +54,16 @@ class Variance(Dissimilarity):
     def with_each(self, items: Ints, others: Ints) -> Floats:
         centre, variance = self._moments(items)
         n = len(items)
-        offsets = self.rows[others] - self.rows[items[0]] - centre
+        offsets = self._offsets(others, items[0]) - centre
         return n / (n + 1) * (variance + _squares(offsets) / (n + 1))
 
+    def _offsets(self, items: Ints, first: int) -> Floats:
+        rows = self.rows.take(items, axis=0)
+        rows -= self.rows[first]
+        return rows
+
     def _moments(self, items: Ints) -> tuple[Floats, float]:
-        rows = self.rows[items] - self.rows[items[0]]
+        rows = self._offsets(items, items[0])
         centre = rows.mean(axis=0)
         rows -= centre
         return centre, float(np.vdot(rows, rows)) / len(items)
@@ -73,24 +78,37 @@ class Pattern(Dissimilarity):
     def __init__(self, strings: Sequence[str]) -> None:
         self.lengths = np.fromiter(map(len, strings), np.int64, len(strings))
         width = pattern_width(self.lengths)
-        self.letters = np.array(strings, f"U{width}").view(np.uint32).reshape(len(strings), width)
+        letters = np.array(strings, f"U{width}").view(np.uint32).reshape(len(strings), width)
+        # Only places where strings differ can be wildcards. Narrow letters shuffle faster.
+        self.places = np.flatnonzero((letters != letters[0]).any(axis=0))
+        self.letters = letters.T[self.places].astype(np.min_scalar_type(letters.max()), order="C")
 
     def of(self, items: Ints) -> float:
         return float(self.with_each(items, items[:1])[0])
 
     def of_prefixes(self, order: Ints) -> Floats:
-        differs = np.logical_or.accumulate(self.letters[order] != self.letters[order[0]])
+        differs = np.logical_or.accumulate(self._differs(order, order[0]), axis=1)
         lengths = self.lengths[order]
-        return _generality(differs, np.minimum.accumulate(lengths), np.maximum.accumulate(lengths))
+        shortest, longest = np.minimum.accumulate(lengths), np.maximum.accumulate(lengths)
+        return self._generality(differs, shortest, longest)
 
     def with_each(self, items: Ints, others: Ints) -> Floats:
-        first, lengths = self.letters[items[0]], self.lengths[items]
-        differs = (self.letters[items] != first).any(axis=0) | (self.letters[others] != first)
-        own = self.lengths[others]
-        return _generality(differs, np.minimum(own, lengths.min()), np.maximum(own, lengths.max()))
+        differs = self._differs(others, items[0])
+        differs |= self._differs(items, items[0]).any(axis=1, keepdims=True)
+        lengths, own = self.lengths[items], self.lengths[others]
+        shortest, longest = np.minimum(own, lengths.min()), np.maximum(own, lengths.max())
+        return self._generality(differs, shortest, longest)
 
     def increment(self, before: Floats | float, after: Floats, size: Ints | int) -> Floats:
         return size * (after - before) / after
+
+    def _differs(self, items: Ints, first: int) -> Bools:
+        return self.letters.take(items, axis=1) != self.letters[:, first, None]
+
+    def _generality(self, differs: Bools, shortest: Ints, longest: Ints) -> Floats:
+        differs &= self.places[:, None] < shortest
+        wildcards = differs.sum(axis=0, dtype=np.int32) + (longest > shortest)
+        return 1 / (3 * shortest - wildcards + 2)
 
 
 class Supplied(Dissimilarity):
@@ -122,9 +140,3 @@ def pattern_width(lengths: Ints) -> int:
 
 def _squares(rows: Floats) -> Floats:
     return np.einsum("ij,ij->i", rows, rows)
-
-
-def _generality(differs: Any, shortest: Ints, longest: Ints) -> Floats:
-    inside = np.arange(differs.shape[1]) < shortest[:, None]
-    wildcards = np.count_nonzero(differs & inside, axis=1) + (longest > shortest)
-    return 1 / (3 * shortest - wildcards + 2)

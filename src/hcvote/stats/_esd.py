@@ -80,8 +80,8 @@ def generalized_esd(
             # The excess comes from the last steps, so a shorter run that ends alike stands in.
             size = min(n, _SIMULATED_SIZE)
             taken = size - (n - steps)
-            null = simulation.null(_draw_negated_pvalue, size + 10 * taken, size, taken, side)
-            level = min(alpha, -null.critical(alpha))
+            null = simulation.null(_draw_negated_pvalue, size + taken, size, taken, side, alpha)
+            level = -null.critical(alpha)
             pvalue = np.minimum(pvalue * (alpha / level), 1)
             note = f"each step is tested at {level:.3g}, so that all together keep to alpha"
         elif (n < 15 and steps > 1) or (n < 25 and steps > 2):
@@ -121,7 +121,11 @@ def _peeled(samples: Floats, steps: int, side: str) -> Floats:
 
 
 def _draw_negated_pvalue(
-    rng: np.random.Generator, count: int, n: int, steps: int, side: str
+    rng: np.random.Generator, count: int, n: int, steps: int, side: str, alpha: float
 ) -> Floats:
+    """The smallest p-value of any step, which is worked out only where it is below alpha."""
     statistic = _peeled(rng.standard_normal((count, n)), steps, side)[0]
-    return -grubbs_pvalue(statistic, n - np.arange(steps), count_tails(side)).min(axis=1)
+    sizes, tails, smallest = n - np.arange(steps), count_tails(side), np.full(count, alpha)
+    sample, step = np.nonzero(statistic > grubbs_critical(alpha, sizes, tails))
+    np.minimum.at(smallest, sample, grubbs_pvalue(statistic[sample, step], sizes[step], tails))
+    return -smallest

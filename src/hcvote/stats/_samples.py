@@ -11,7 +11,7 @@ import numpy as np
 
 from .._arguments import check_choice, check_real
 from .._input import Table, as_table
-from .._scaling import tamed
+from .._kernels import core
 from .._types import Bools, Floats, NanPolicy
 
 Side: TypeAlias = Literal["two-sided", "upper", "lower"]
@@ -89,11 +89,10 @@ def centred(samples: Floats) -> Floats:
     return deviations
 
 
-def standardized(samples: Floats) -> Floats:
-    """(x - mean) / SD, with divisor n - 1; 0 in a constant sample."""
-    z = centred(tamed(samples, 1)[0])
-    sd = np.sqrt(squares(z) / (samples.shape[1] - 1))
-    z /= np.where(sd > 0, sd, 1)[:, None]
+def standardized(samples: Floats, out: Floats | None = None) -> Floats:
+    """(x - mean) / SD, with divisor n - 1; 0 in a constant sample. `out` may be `samples`."""
+    z = np.empty(samples.shape) if out is None else out
+    core.standardize(samples, z)
     return z
 
 

@@ -172,7 +172,7 @@ def judge_groups(
             figures[name] = np.full((len(labels), *steps), np.nan)
         for groups, members in equal_sized(codes, len(labels)):
             if least <= members.shape[1] <= most:
-                found = judge(values[members])
+                found = judge(values.take(members, axis=0))
                 scores[members], flagged[members] = found.scores, found.flagged
                 notes.append(found.note)
                 for name, own in _figures_of(found).items():

@@ -9,6 +9,7 @@ from .._types import Floats, NanPolicy
 from ._samples import TIED, check_alpha, standardized
 from ._verdicts import TestResult, Verdicts, judge_groups
 
+_BLOCK_ROWS = 2048
 _SINGULAR = "the covariance is singular, as a column is constant or follows from the others"
 
 
@@ -58,18 +59,25 @@ def wilks(
 def _squared_distances(samples: Floats) -> Floats:
     """For samples x rows x columns. NaN in a singular sample, but 0 if all its rows are equal."""
     count, n, k = samples.shape
-    columns = np.ascontiguousarray(samples.transpose(0, 2, 1)).reshape(count * k, n)
-    z = standardized(columns).reshape(count, k, n)
+    # Blocks of rows stay in cache while they are turned or multiplied.
+    blocks = [slice(start, start + _BLOCK_ROWS) for start in range(0, n, _BLOCK_ROWS)]
+    z = np.empty((count, k, n))
+    for block in blocks:
+        z[:, :, block] = samples[:, block].transpose(0, 2, 1)
+    standardized(z.reshape(-1, n), out=z.reshape(-1, n))
+
     # Whitening twice repairs what forming the covariance loses when columns are nearly dependent.
-    white, smallest = z, np.ones(count)
+    scores, smallest = np.empty((count, n)), np.ones(count)
     for _ in range(2):
-        variances, axes = np.linalg.eigh(white @ white.transpose(0, 2, 1) / (n - 1))
+        covariance = sum(z[:, :, block] @ z[:, :, block].transpose(0, 2, 1) for block in blocks)
+        variances, axes = np.linalg.eigh(covariance / (n - 1))
         sds = np.sqrt(np.maximum(variances, 1e-15))
-        white = (axes / sds[:, None]).transpose(0, 2, 1) @ white
+        whiten = (axes / sds[:, None]).transpose(0, 2, 1)
+        for block in blocks:
+            white = z[:, :, block] = whiten @ z[:, :, block]
+            scores[:, block] = np.einsum("ijk,ijk->ik", white, white)
         smallest *= sds[:, 0]
         if smallest.min() > 1e-2:
             break
-    scores = np.einsum("ijk,ijk->ik", white, white)
-    doubtful = np.flatnonzero(smallest < 1e-10)
-    scores[doubtful[z[doubtful].any(axis=(1, 2))]] = np.nan
+    scores[(smallest < 1e-10) & scores.any(axis=1)] = np.nan
     return scores
