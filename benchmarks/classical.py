@@ -52,7 +52,9 @@ def tests():
     for n in (20, 1_000_000):
         x, X = sample(n), rng.normal(size=(n, 5))
         grubbs = partial(posthocs.outliers_grubbs, x, hypo=True)
-        versus("grubbs", f"{n:,}", partial(stats.grubbs, x), "scikit-posthocs", grubbs, same_verdict)
+        versus(
+            "grubbs", f"{n:,}", partial(stats.grubbs, x), "scikit-posthocs", grubbs, same_verdict
+        )
         versus(
             "wilks",
             f"{n:,} x 5",

@@ -40,9 +40,14 @@ class Table:
     """The rows that can be scored. `values` may be the caller's own memory: never write to it."""
 
     values: Floats  # finite, C-contiguous, rows x columns
-    rows: Ints  # the position in the input of each row of `values`
+    chosen: Ints | None  # `rows`, or None for all
     origin: Origin
     grouping: tuple[list[Hashable], Ints] | None = None  # `label_codes` of these rows, given `by`
+
+    @cached_property
+    def rows(self) -> Ints:
+        """The position in the input of each row of `values`."""
+        return np.arange(len(self.values)) if self.chosen is None else self.chosen
 
     @cached_property
     def groups(self) -> dict[Hashable, Ints] | None:
@@ -56,7 +61,7 @@ class Table:
 
     def aligned(self, per_row: NDArray[Any], fill: float | bool) -> NDArray[Any]:
         """Spread the last axis over the input's rows, with `fill` for those left unscored."""
-        if len(self.rows) == self.origin.n_rows:
+        if len(self.values) == self.origin.n_rows:
             return per_row
         spread = np.full((*per_row.shape[:-1], self.origin.n_rows), fill, per_row.dtype)
         spread[..., self.rows] = per_row
@@ -90,9 +95,9 @@ def as_table(
         raise ValueError(f"expected at least one column, got shape {values.shape}")
 
     table = _without_missing(values, origin, nan_policy, if_missing)
-    if len(table.rows) < min_rows:
-        omitted = " without missing values" if len(table.rows) < origin.n_rows else ""
-        raise ValueError(f"need at least {min_rows} rows{omitted}, got {len(table.rows)}")
+    if len(table.values) < min_rows:
+        omitted = " without missing values" if len(table.values) < origin.n_rows else ""
+        raise ValueError(f"need at least {min_rows} rows{omitted}, got {len(table.values)}")
     if by is None:
         return table
     labels, codes = label_codes(by, origin.n_rows, "by")
@@ -134,7 +139,7 @@ def as_floats(X: Any) -> Floats:
 def _without_missing(values: Floats, origin: Origin, nan_policy: NanPolicy, advice: str) -> Table:
     finite = np.isfinite(values)
     if finite.all():
-        return Table(values, np.arange(len(values)), origin)
+        return Table(values, None, origin)
     if nan_policy == "raise":
         row, column = divmod(int(finite.argmin()), values.shape[1])
         name = f"column {origin.names[column]!r}" if origin.names else f"column {column}"

@@ -79,7 +79,9 @@ def test_indicators_by_definition_in_a_sparse_cube():
                 chain = set(result.dimensions[name])
                 assert cell[f"path_exp_{name}"] == max(s for added, s in beneath if added & chain)
     assert result.n_exceptions == len(result.exceptions())
-    assert result.n_exceptions == sum(cell["self_exp"] > 0 for own in cells.values() for cell in own)
+    assert result.n_exceptions == sum(
+        cell["self_exp"] > 0 for own in cells.values() for cell in own
+    )
 
 
 @pytest.mark.parametrize("fit", ["robust", "paper"])
@@ -156,7 +158,9 @@ def test_very_many_possible_cells_cost_only_the_occupied_ones():
 def test_zero_cells_need_the_additive_fit():
     table, row = with_a_slump()
     table.loc[row, "sold"] = 0
-    with pytest.raises(ValueError, match=r"item=C, place=S, quarter=2, month=Jun totals 0.*additive"):
+    with pytest.raises(
+        ValueError, match=r"item=C, place=S, quarter=2, month=Jun totals 0.*additive"
+    ):
         cube_exceptions(table, DIMENSIONS, "sold")
     assert cube_exceptions(table, DIMENSIONS, "sold", fit="additive").outliers[0] == row
 

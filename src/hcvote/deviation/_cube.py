@@ -30,9 +30,7 @@ class CubeResult(Result):
     @property
     def dimensions(self) -> dict[str, tuple[str, ...]]:
         """Each dimension's levels, from coarse to fine."""
-        lattice = self._cube.lattice
-        chains = (tuple(level.name for level in levels) for levels in lattice.hierarchies)
-        return dict(zip(lattice.names, chains, strict=True))
+        return CubeView(self._cube, self._cube.lattice.base, np.arange(0), {}).dimensions
 
     @property
     def n_exceptions(self) -> int:

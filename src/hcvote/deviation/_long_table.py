@@ -45,7 +45,7 @@ def read_long_table(
     if not labelled.any():
         raise ValueError("need at least 1 row without missing values, got 0")
     if not labelled.all():
-        table = replace(table, values=table.values[labelled], rows=table.rows[labelled])
+        table = replace(table, values=table.values[labelled], chosen=table.rows[labelled])
         codes = {name: places[labelled] for name, places in codes.items()}
     by_dimension = {key: [levels[name] for name in chain] for key, chain in hierarchies.items()}
     return table, by_dimension, codes

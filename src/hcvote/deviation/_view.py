@@ -11,7 +11,7 @@ from .._arguments import check_choice
 from .._input import Origin
 from .._result import aligned_lines, counted
 from .._types import Floats, Ints
-from ._lattice import Depths, Lattice, Level, moved
+from ._lattice import Depths, Lattice, Level, moved, ranks
 from ._surprise import Surprise
 
 _CELLS_SHOWN = 24
@@ -81,6 +81,19 @@ class CubeView:
         return tuple(level.name for level in self._levels())
 
     @property
+    def dimensions(self) -> dict[str, tuple[str, ...]]:
+        """The same levels, by dimension."""
+        lattice, own = self._cube.lattice, self.levels
+        chains = (tuple(x.name for x in chain if x.name in own) for chain in lattice.hierarchies)
+        return {name: chain for name, chain in zip(lattice.names, chains, strict=True) if chain}
+
+    @property
+    def title(self) -> str:
+        """Such as 'sold by month where item=TV'."""
+        by = f" by {', '.join(self.levels)}" * bool(self.levels)
+        return self.measure + by + f" where {described(self.where)}" * bool(self.where)
+
+    @property
     def members(self) -> dict[str, list[Hashable]]:
         """For each of `levels`, the cells' labels."""
         return {
@@ -133,6 +146,17 @@ class CubeView:
         shown = tuple(level.name for level in lattice.levels(moved(self._depths, place, 1)))
         return self._cube.view(shown, {**self.where, **(where or {})})
 
+    def axis(self, *levels: str) -> tuple[list[tuple[Hashable, ...]], Ints]:
+        """For laying the cells out: the members of `levels` in order, and each cell's place."""
+        known = {level.name: level for level in self._levels()}
+        chosen = [known[check_choice("a level", name, known)] for name in levels]
+        codes = [self._codes(level) for level in chosen]
+        places, count = ranks(codes, [len(level.labels) for level in chosen], len(self._cells))
+        example = np.empty(count, np.int64)
+        example[places] = np.arange(len(places))
+        pairs = list(zip(chosen, codes, strict=True))
+        return [tuple(level.labels[own[i]] for level, own in pairs) for i in example], places
+
     def to_frame(self) -> Any:
         """One row a cell, in the input's table type."""
         return cell_frame(self.members, self._numbers(), self._cube)
@@ -156,12 +180,10 @@ class CubeView:
         for name, numbers in head._numbers().items():
             style = ".6g" if name in ("value", "expected") else ".2f"
             columns.append([name, *(format(number, style) for number in numbers)])
-        title = f"{self.measure} by {', '.join(self.levels)}" if self.levels else self.measure
-        title += f" where {described(self.where)}" * bool(self.where)
         hidden = len(self._cells) - len(head._cells)
         lines = aligned_lines([list(row) for row in zip(*columns, strict=True)])
         more = [f"and {hidden:,} more"] * (hidden > 0)
-        return "\n  ".join([f"{title}: {counted(len(self._cells), 'cell')}", *lines, *more])
+        return "\n  ".join([f"{self.title}: {counted(len(self._cells), 'cell')}", *lines, *more])
 
 
 def cell_frame(members: Mapping[str, Any], numbers: Mapping[str, NDArray[Any]], cube: Cube) -> Any:

@@ -2,6 +2,7 @@
 
 from ._ballots import agreement, ballots
 from ._columns import columns
+from ._cube import cube
 from ._dendrogram import dendrogram
 from ._points import clusters, compare_modes, votes
 from ._scores import scores
@@ -12,6 +13,7 @@ __all__ = [
     "clusters",
     "columns",
     "compare_modes",
+    "cube",
     "dendrogram",
     "scores",
     "votes",

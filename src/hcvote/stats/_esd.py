@@ -7,6 +7,7 @@ import numpy as np
 
 from .._arguments import check_count
 from .._kernels import core
+from .._runtime import Run
 from .._scaling import tamed
 from .._types import Floats, NanPolicy
 from ._grubbs import grubbs_critical, grubbs_pvalue
@@ -70,6 +71,10 @@ def generalized_esd(
     values = under_model(table, model, NORMAL_MODELS)
     if steps > len(values) - 2 >= 1:
         check_count("max_outliers", steps, 1, len(values) - 2)
+    if table.grouping is not None:
+        count = len(table.grouping[0])
+        what = f"reporting {steps:,} steps for each of {count:,} groups"
+        Run(1).require(24 * steps * count, what, "lower max_outliers")
 
     def judge(samples: Floats) -> Verdicts:
         n = samples.shape[1]

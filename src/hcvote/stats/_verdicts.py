@@ -81,17 +81,32 @@ class TestResult(Result):
         from .._frames import write_frame
 
         n_groups = len(self._figures["n"])
-        codes = np.zeros(len(self.scores), np.int64) if self._codes is None else self._codes
         columns: dict[str, Any] = {} if self.groups is None else {"group": self.groups}
         columns |= {"n": self._figures["n"], **self._deciding_step(), "rejected": self._rejected()}
-        columns["n_outliers"] = np.bincount(codes[self.outliers], minlength=n_groups)
+        columns["n_outliers"] = np.bincount(
+            self._group_of_rows()[self.outliers], minlength=n_groups
+        )
         if self._values is not None:
-            codes = np.where(np.isnan(self._values), -1, codes)
-            for suffix, kept in (("", codes), ("_after", np.where(self.mask, -1, codes))):
-                columns["mean" + suffix], columns["sd" + suffix] = _moments(
-                    self._values, kept, n_groups
-                )
+            columns["mean"], columns["sd"] = self._mean_and_sd(after=False)
+            columns["mean_after"], columns["sd_after"] = self._mean_and_sd(after=True)
         return write_frame(columns, Origin(n_groups, backend=self.origin.backend))
+
+    def _group_of_rows(self) -> Ints:
+        return np.zeros(len(self.scores), np.int64) if self._codes is None else self._codes
+
+    def _mean_and_sd(self, after: bool) -> Floats:
+        assert self._values is not None
+        left_out = np.isnan(self._values) | (self.mask & after)
+        mean, sd = both = np.full((2, len(self._figures["n"])), np.nan)
+        for groups, members in equal_sized(
+            np.where(left_out, -1, self._group_of_rows()), len(mean)
+        ):
+            samples, factor = tamed(self._values[members], 1)
+            deviations = centred(samples)
+            mean[groups] = (samples[:, 0] - deviations[:, 0]) / factor[:, 0]
+            if members.shape[1] > 1:
+                sd[groups] = np.sqrt(squares(deviations) / (members.shape[1] - 1)) / factor[:, 0]
+        return both
 
     def _by_group(self, figures: NDArray[Any]) -> Any:
         each = figures.tolist() if figures.ndim == 1 else list(figures)
@@ -132,6 +147,11 @@ class TestResult(Result):
             named = [f"{label} ({why})" for label, why in self.not_tested.items()]
             more = f" and {len(named) - _GROUPS_NAMED:,} more" * (len(named) > _GROUPS_NAMED)
             notes.append(f"not tested: {', '.join(named[:_GROUPS_NAMED])}{more}")
+        if len(self.outliers) and self._values is not None:
+            equal = self._mean_and_sd(after=True)[1] == 0
+            if equal[self._group_of_rows()[self.outliers]].any():
+                where = " in some groups" * (self.groups is not None)
+                notes.append(f"the values kept{where} are all equal: rounding alone may explain it")
         return [*notes, *self._remarks, *super()._notes()]
 
 
@@ -146,7 +166,7 @@ def judge_groups(
     steps: tuple[int, ...] = (),
     failure: str = "",
 ) -> dict[str, Any]:
-    """The fields of a `TestResult`, from calling `judge` once for each size of group.
+    """The fields of a `TestResult`, from calling `judge` on the sample or on batches of groups.
 
     Groups outside `least` to `most` rows are not tested, nor, for the reason `failure`, are those
     that get a NaN statistic. Without `by`, either is an error.
@@ -213,14 +233,3 @@ def _figures_of(found: Verdicts) -> dict[str, Floats]:
     critical = np.full(found.statistic.shape, found.critical)
     figures = {"statistic": found.statistic, "critical": critical, "pvalue": found.pvalue}
     return figures if found.fit is None else {**figures, "fit": found.fit}
-
-
-def _moments(values: Floats, codes: Ints, n_groups: int) -> tuple[Floats, Floats]:
-    mean, sd = np.full((2, n_groups), np.nan)
-    for groups, members in equal_sized(codes, n_groups):
-        samples, factor = tamed(values[members], 1)
-        deviations = centred(samples)
-        mean[groups] = (samples[:, 0] - deviations[:, 0]) / factor[:, 0]
-        if members.shape[1] > 1:
-            sd[groups] = np.sqrt(squares(deviations) / (members.shape[1] - 1)) / factor[:, 0]
-    return mean, sd
