@@ -91,7 +91,9 @@ def test_damaged_binary_files_are_read_or_refused(format):
         read_or_refuse(bytes(broken))
 
 
-def test_what_the_csv_module_writes_is_read_back_and_cleaned_exactly():
+@pytest.mark.parametrize("block_bytes", [30, 1 << 19])
+def test_what_the_csv_module_writes_is_read_back_and_cleaned_exactly(block_bytes, monkeypatch):
+    monkeypatch.setattr("hcvote._cli.reading.body._BLOCK_BYTES", block_bytes)
     chance = random.Random(4)
     for _ in range(ROUNDS):
         separator, end = chance.choice(",;\t|"), chance.choice(["\n", "\r\n", "\r"])

@@ -1,5 +1,6 @@
 """The `hcvote` command. Nothing heavy is imported until the arguments have been accepted."""
 
+import gc
 import io
 import os
 import signal
@@ -41,6 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def run() -> NoReturn:
     """Be the whole process: settings that a program calling `main` would not want."""
+    gc.disable()  # it would go over each row read again and again, and find nothing to free
     sys.meta_path.insert(0, _WithoutPandas)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed
     if sys.stdout is None:

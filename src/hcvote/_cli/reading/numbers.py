@@ -59,6 +59,9 @@ class NumberReader:
             )
             is_numeric = any(is_kind(cells.type) for is_kind in kinds)
             return Numbers(_floats(cells), _NO_ROWS) if is_numeric else None
+        if self._decimal != "," and _shown_mark(map(as_text, cells[:2].to_pylist())) == ".":
+            with suppress(pa.ArrowInvalid):  # the usual column needs no closer look
+                return Numbers(_floats(cells), _NO_ROWS)
         sample = self.sheet.sample(name)
         unit = _usual_unit(sample)
         return None if unit is None else _parse(cells, self._mark(name, sample), unit)

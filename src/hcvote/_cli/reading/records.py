@@ -15,7 +15,7 @@ _SEPARATORS = "\t;|, "
 _SAMPLE_CHARACTERS = 30_000
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Record:
     """The fields of one record, and the lines that it spans, counted from 0."""
 
@@ -24,9 +24,11 @@ class Record:
     stop: int
 
 
-def lines_of(text: bytes) -> Iterator[str]:
-    """The lines of UTF-8 text, with their ends."""
-    return io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="")
+def lines_of(text: bytes, offset: int = 0) -> Iterator[str]:
+    """The lines of UTF-8 text from a byte offset, with their ends."""
+    stream = io.BytesIO(text)
+    stream.seek(offset)
+    return io.TextIOWrapper(stream, "utf-8", newline="")
 
 
 def read_records(lines: Iterable[str], separator: str, start: int = 0) -> Iterator[Record]:

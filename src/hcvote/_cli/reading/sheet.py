@@ -52,7 +52,8 @@ class Sheet:
         cells = self.columns[name]
         cells = cells.drop_null() if cells.null_count else cells
         if len(cells) > size:
-            cells = cells.take(np.linspace(0, len(cells) - 1, size).astype(np.int64))
+            # An irregular stride cannot fall in step with a pattern in the rows.
+            cells = cells.take((np.arange(size) * 0.618034 % 1 * len(cells)).astype(np.int64))
         return [text for text in map(as_text, _python_values(cells)) if not is_missing(text)]
 
     def labels(self, name: str) -> list[str | None]:

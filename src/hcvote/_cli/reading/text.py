@@ -3,23 +3,16 @@
 import codecs
 import re
 from collections import Counter
-from collections.abc import Callable
 from functools import partial
 from itertools import accumulate, islice, pairwise
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.csv
-
-from ..._result import counted
 from ..._types import Ints
+from .body import Body
 from .cells import as_text
 from .grid import from_grid, turned
 from .layout import HEAD_ROWS, find_layout, only_records
 from .records import Record, find_separator, lines_of, read_records
 from .sheet import Sheet, named
-
-_Body = tuple[list[pa.ChunkedArray], Ints, dict[int, int]]  # columns, first lines, longer spans
 
 
 class _Text:
@@ -79,11 +72,16 @@ def read_text(
     first = head[layout.first - 1].stop if layout.first else 0
     offset = sum(len(line.encode()) for line in islice(lines_of(text.utf8), first))
 
-    columns, places, spans = _regular_body(text.utf8, offset, first, separator, len(names)) or (
-        _any_body(text.utf8[offset:], first, separator, len(names), layout.notes)
+    body = Body(text.utf8, offset, first, separator, len(names))
+    remove = partial(_without_lines, text, body.stops)
+    sheet = Sheet(
+        named(names, body.columns()),
+        body.places(),
+        remove,
+        "text",
+        separator,
+        layout.notes + body.notes(),
     )
-    remove = partial(_without_lines, text, spans)
-    sheet = Sheet(named(names, columns), places, remove, "text", separator, layout.notes)
     return only_records(sheet)
 
 
@@ -101,108 +99,17 @@ def _names(header: list[str] | None, body: list[Record], separator: str) -> list
     return names + [""] * (len(names) == width - 1)
 
 
-def _regular_body(text: bytes, offset: int, first: int, separator: str, width: int) -> _Body | None:
-    """The body by Arrow's fast reader, if each line is empty or one record of the full width."""
-    quoted = text.find(b'"', offset) >= 0
-    if (
-        separator == " "
-        or not separator.isascii()
-        or (quoted and _has_padded_quote(text, separator))
-    ):
-        return None
-    names = list(map(str, range(width)))
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(text)[offset:]),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 23),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, ignore_empty_lines=False, newlines_in_values=quoted
-            ),
-            pyarrow.csv.ConvertOptions(
-                check_utf8=False,
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    if quoted:
-        lines = text[offset:].splitlines(keepends=True)
-        if len(lines) != len(table):
-            return None
-        list(read_records(lines_of(lines[-1]), separator, first + len(lines) - 1))  # an open quote
-    return table.columns, first + np.arange(len(table)), {}
-
-
-def _has_padded_quote(text: bytes, separator: str) -> bool:
-    return (
-        b' "' in text
-        and re.search(rf'(?m)(^|{re.escape(separator)}) +"'.encode(), text) is not None
-    )
-
-
-def _any_body(text: bytes, first: int, separator: str, width: int, notes: list[str]) -> _Body:
-    """The body record by record: with quoted line breaks, comments and rows of other widths."""
-    places, spans, short = [], {}, []
-    batch: list[list[str | None]] = []
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-
-    def flush() -> None:
-        for column, cells in zip(chunks, zip(*batch, strict=True), strict=False):
-            column.append(pa.array(cells, pa.string()))
-        batch.clear()
-
-    for record in read_records(lines_of(text), separator, first):
-        fields = record.fields
-        if len(fields) != width:
-            if not any(map(as_text, fields)) or fields[0].startswith(("#", "```")):
-                continue
-            if any(map(as_text, fields[width:])):
-                raise ValueError(
-                    f"line {record.start + 1} has {len(fields)} fields, but the table has {width}: "
-                    f"put quotes around cells that hold {separator!r}, "
-                    "or pass --delimiter or --header-row"
-                )
-            if len(fields) < width:
-                short.append(record)
-            fields = (fields + [""] * width)[:width]
-        batch.append([field or None for field in fields])
-        places.append(record.start)
-        if record.stop > record.start + 1:
-            spans[record.start] = record.stop
-        if len(batch) == 50_000:
-            flush()
-    flush()
-    _report_short(short, bool(places) and not text.endswith((b"\n", b"\r")), places, width, notes)
-    return [pa.chunked_array(c, pa.string()) for c in chunks], np.array(places, np.int64), spans
-
-
-def _report_short(
-    short: list[Record], open_ended: bool, places: list[int], width: int, notes: list[str]
-) -> None:
-    # A line of words with no separator is a footnote.
-    short = [record for record in short if len(record.fields) > 1 or " " not in record.fields[0]]
-    if not short:
-        return
-    found = f"line {short[0].start + 1} has {len(short[0].fields)} of {width} fields"
-    if open_ended and short[0].start == places[-1]:
-        raise ValueError(f"the file looks cut short: {found} and no line end")
-    more = f" (and {counted(len(short) - 1, 'more line')} too few)" if len(short) > 1 else ""
-    notes.append(f"{found}{more}: the last cells count as blank")
-
-
-def _without_lines(text: _Text, spans: dict[int, int], places: Ints) -> bytes:
+def _without_lines(text: _Text, stops: dict[int, int], places: Ints) -> bytes:
     starts = text.line_starts()
     lines = sorted(places.tolist())
-    return text.without([(starts[line], starts[spans.get(line, line + 1)]) for line in lines])
+    return text.without([(starts[line], starts[stops.get(line, line + 1)]) for line in lines])
 
 
 def _read_turned(
     text: _Text, records: list[Record], separator: str, header_row: int | None
 ) -> Sheet:
     top, rows = turned([record.fields for record in records])
-    remove: Callable[[Ints], bytes] = partial(_without_fields, text, records[top:], separator)
+    remove = partial(_without_fields, text, records[top:], separator)
     return from_grid(rows, header_row, remove, "text", separator=separator)
 
 
