@@ -28,6 +28,7 @@ def with_column(name, cells):
         ("day", [f"2024-03-{1 + day % 28:02}" for day in range(N)], "dates"),
         ("day", ["3 Mar 2024"] * N, "dates"),
         ("order date", 45_000 + FIVE_DIGITS % 300, "dates"),
+        ("sampled", 45_000 + FIVE_DIGITS % 300, "dates"),
         ("timestamp", 1.7e9 + FIVE_DIGITS, "dates"),
         ("year", 2000 + FIVE_DIGITS % 20, "dates"),
         ("site", ["north", "south"] * (N // 2), "text"),
@@ -45,6 +46,7 @@ def test_left_out(name, cells, why):
     ("name", "cells"),
     [
         ("salary", FIVE_DIGITS),
+        ("billed", FIVE_DIGITS),
         ("paid", FIVE_DIGITS),
         ("lines of code", FIVE_DIGITS),
         ("price index", FIVE_DIGITS),

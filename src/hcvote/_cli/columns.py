@@ -25,11 +25,12 @@ _MAYBE_ID_NAME = re.compile(
     r"|user|member|ticket|part|product|transaction"
 )
 _DATE_NAME = re.compile(r"(.* )?(date|datum|datetime|timestamp)( .*)?|.* at")
-_TIME_NAME = re.compile(r"time|ts|epoch|created|updated|modified")
+_MAYBE_DATE_NAME = re.compile(r"time|ts|epoch|day|when|start|end|due|[a-z]{3,}ed( on)?")
 _YEAR_NAME = re.compile(r"year|yr|jahr")
 _CELLS_LISTED = 5
 
 ID, DATES, TEXT, COUNTER, CONSTANT = "ID", "dates", "text", "row numbers", "constant"
+UNASKED = "not asked for"
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +77,9 @@ class Measurements:
 
     def notes(self) -> list[str]:
         """How the file was read: the columns used and left out, and the stray cells."""
-        notes = [*self.sheet.notes, f"columns used: {listed(list(self.used))}"]
-        if self.left_out:
-            notes.append(
-                f"left out: {listed([f'{n} ({why})' for n, why in self.left_out.items()])}"
-            )
+        notes = [*self.sheet.notes, f"columns used: {listed(list(self.used), 40)}"]
+        if left_out := [f"{name} ({why})" for name, why in self.left_out.items() if why != UNASKED]:
+            notes.append(f"left out: {listed(left_out, 40)}")
         for name, numbers in self.used.items():
             if count := len(numbers.strays):
                 rows = numbers.strays[:_CELLS_LISTED]
@@ -109,7 +108,7 @@ def choose_columns(
         used = {
             name: _required(reader, name) for name in wanted if left_out.get(name) != "excluded"
         }
-        left_out = {name: left_out.get(name, "not asked for") for name in sheet.columns}
+        left_out = {name: left_out.get(name, UNASKED) for name in sheet.columns}
     else:
         left_out = {name: left_out.get(name) or _objection(reader, name) for name in sheet.columns}
         spared = {"", CONSTANT} if keep_constants else {""}
@@ -170,15 +169,16 @@ def _kind_of_text(sheet: Sheet, name: str) -> str:
 
 def _is_date_column(words: str, values: Floats) -> bool:
     """Whether numbers are spreadsheet serial dates, Unix times or years, by name and by size."""
-    if _DATE_NAME.fullmatch(words):
-        usual = np.median(values)
-        return (
-            bool(usual >= 1e9 or 19e6 < usual < 22e6 or 2e4 < usual < 6e4)
-            and "to date" not in words
-        )
-    if _TIME_NAME.fullmatch(words):
-        return bool(np.median(values) >= 1e9)
-    return _YEAR_NAME.fullmatch(words) is not None and bool(1000 <= np.median(values) <= 2200)
+    if _YEAR_NAME.fullmatch(words):
+        spans = [(1000.0, 2200.0)]
+    elif _DATE_NAME.fullmatch(words) and "to date" not in words:
+        spans = [(1e4, 6e4), (19e6, 22e6), (1e8, np.inf)]  # serial, as 20240131, Unix
+    elif _MAYBE_DATE_NAME.fullmatch(words):
+        spans = [(4e4, 5e4), (1e9, 2.2e9), (1e12, 2.2e12)]
+    else:
+        return False
+    low, high = np.percentile(values, [10, 90], method="nearest")
+    return any(least <= low and high <= most for least, most in spans)
 
 
 def _are_whole(values: Floats) -> bool:
@@ -225,7 +225,7 @@ def _naming_column(reader: NumberReader, left_out: dict[str, str]) -> str | None
     """The column that best tells rows apart: an ID, else short text, a counter or dates."""
     sheet = reader.sheet
     kinds = {
-        name: _objection_to_unused(reader, name) if why == "not asked for" else why
+        name: _objection_to_unused(reader, name) if why == UNASKED else why
         for name, why in left_out.items()
     }
     for kind in ID, TEXT, COUNTER, DATES:

@@ -15,6 +15,12 @@ from .._extras import need
 from .terminal import printable
 
 _XLSX_ROWS = 1_048_575
+_STYLES = {
+    **dict.fromkeys(("score", "z", "self_exp", "in_exp"), ".2f"),
+    **dict.fromkeys(("statistic", "critical"), ".4f"),
+    **dict.fromkeys(("sd", "sd_after"), ".4g"),
+    "pvalue": ".2g",
+}
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?", re.ASCII)
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -46,7 +52,7 @@ class Listing:
             (
                 self.headings.get(name, name),
                 any(type(cell) in (int, float) for cell in cells[:most]),
-                [_for_people(cell) or self.blanks.get(name, "") for cell in cells[:most]],
+                [_for_people(cell, name) or self.blanks.get(name, "") for cell in cells[:most]],
             )
             for name, cells in self.columns.items()
             if any(cell not in (None, "") or name in self.blanks for cell in cells[:most])
@@ -173,11 +179,15 @@ def _finite(cell: Any) -> Any:
     return None if isinstance(cell, float) and not math.isfinite(cell) else cell
 
 
-def _for_people(cell: Any) -> str:
+def _for_people(cell: Any, name: str) -> str:
     if isinstance(cell, bool):
         return "yes" if cell else "no"
     if isinstance(cell, float):
-        return "" if math.isnan(cell) else f"{cell:.6g}"
+        return (
+            ""
+            if math.isnan(cell)
+            else format(cell, _STYLES.get(name, ".6g") if abs(cell) < 1e6 else ".6g")
+        )
     return "" if cell is None else str(cell)
 
 

@@ -82,7 +82,7 @@ def _main_axes(sample: Floats, favoured: Floats) -> Floats:
 def _axis_label(number: int, weights: Floats, origin: Origin) -> str:
     leading = np.argsort(-np.abs(weights), kind="stable")[:3]
     terms = [
-        f"{weights[at]:+.1f} {plain(origin.column(at), 14)}".replace("-", "−", weights[at] < 0)
+        f"{'−' if weights[at] < 0 else '+'}{abs(weights[at]):.1f} {plain(origin.column(at), 18)}"
         for at in leading.tolist()
         if abs(weights[at]) >= 0.05 or at == leading[0]
     ]

@@ -11,6 +11,7 @@ from ..._scaling import tamed
 from ..columns import choose_columns
 from ..listing import Answer
 from ..reading.sheet import listed
+from ..rows import Rows
 from ..terminal import progress_bar
 from . import steps
 
@@ -20,7 +21,6 @@ def run(options: Namespace) -> None:
     reader = steps.begin(options)
     wanted = reader.sheet.find_all(options.columns)
     data = choose_columns(reader, wanted, options.id, excluded=options.exclude)
-    steps.tell_notes(options, data.notes() + steps.unscored_notes(data, data.complete, None, {}))
 
     table = as_table(data.table, nan_policy="omit", min_rows=2)
     if options.clusters > len(table.rows):
@@ -39,7 +39,8 @@ def run(options: Namespace) -> None:
     labels = tree.cut(options.clusters)
 
     cluster = [label or None for label in table.aligned(labels + 1, 0).tolist()]
-    listing = steps.about_rows(data, np.arange(len(data.sheet)), None, cluster=cluster)
+    rows = Rows(data, data.complete)
+    listing = rows.listing(np.arange(len(data.sheet)), cluster=cluster)
     sizes = np.bincount(labels).tolist()
     headline = (
         f"{counted(len(sizes), 'cluster')} by {options.method}-{options.metric}, "
@@ -48,9 +49,6 @@ def run(options: Namespace) -> None:
     answer = Answer(
         headline,
         listing,
-        lambda: (
-            {"rows": listing.records(), "sizes": sizes}
-            | steps.about_input(data, data.complete, None, {})
-        ),
+        lambda: {"rows": listing.records(), "sizes": sizes} | rows.document(),
     )
-    steps.deliver(options, answer)
+    steps.deliver(options, rows, answer)

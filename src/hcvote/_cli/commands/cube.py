@@ -1,7 +1,6 @@
 """`hcvote cube`: the surprising totals of a long table."""
 
 from argparse import Namespace
-from collections.abc import Hashable
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +10,7 @@ from ..._result import counted
 from ..columns import choose_columns
 from ..listing import Answer, Listing
 from ..reading.sheet import Sheet
+from ..rows import Rows
 from . import steps
 
 _HINTS = {'fit="additive"': "--fit additive", "tau must": "--threshold must"}
@@ -25,7 +25,6 @@ def run(options: Namespace) -> None:
     levels = [level for chain in dimensions for level in chain]
     measure = sheet.find(options.measure)
     data = choose_columns(reader, [measure], None, groups=levels)
-    steps.tell_notes(options, data.notes())
 
     labels = {level: pa.array(sheet.labels(level), pa.string()) for level in levels}
     with steps.in_the_commands_terms(data, _HINTS):
@@ -42,8 +41,7 @@ def run(options: Namespace) -> None:
     counts = np.logical_and.reduce(
         [data.complete, *(np.asarray(cells.is_valid()) for cells in labels.values())]
     )
-    unlabelled: dict[Hashable, str] = {"": "a dimension is blank"}
-    steps.tell_notes(options, steps.unscored_notes(data, counts, None, unlabelled))
+    rows = Rows(data, counts, excuses={None: "a dimension is blank"})
 
     cells = result.exceptions().to_pydict()
     members = [name for name in cells if name not in _FIGURES]
@@ -53,11 +51,9 @@ def run(options: Namespace) -> None:
     answer = Answer(
         f"{found} in the {options.aggregate}s of {measure} by {', '.join(result.dimensions)}",
         listing,
-        lambda: (
-            {"exceptions": listing.records()} | steps.about_input(data, counts, None, unlabelled)
-        ),
+        lambda: {"exceptions": listing.records()} | rows.document(),
     )
-    steps.deliver(options, answer)
+    steps.deliver(options, rows, answer)
 
 
 def _hierarchies(sheet: Sheet, given: str) -> list[list[str]]:

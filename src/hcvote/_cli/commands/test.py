@@ -9,9 +9,11 @@ import numpy as np
 
 from ... import stats
 from ..._result import counted
+from ..._types import Ints
 from ..columns import Measurements, choose_columns
 from ..listing import Answer, Listing
 from ..reading.sheet import listed
+from ..rows import Groups, Rows
 from . import steps
 
 _HINTS = {
@@ -33,36 +35,35 @@ def run(options: Namespace) -> None:
     if len(data.used) > 1:
         raise ValueError(f"say which column to test with --column: {listed(list(data.used))}")
     groups = steps.group_labels(data.sheet, by)
-    steps.tell_notes(options, data.notes())
     with steps.in_the_commands_terms(data, _HINTS):
         result = test(data.table, by=groups, nan_policy="omit")
     untested = {
         label: f"its group was not tested ({why})" for label, why in result.not_tested.items()
     }
-    steps.tell_notes(options, steps.unscored_notes(data, result.scored, groups, untested))
+    rows = Rows(data, result.scored, groups, untested)
 
     ((name, numbers),) = data.used.items()
     outliers = result.outliers
     summary = _summary(data, result, groups, " / ".join(by))
 
-    def about(rows: Any, **cells: list[Any]) -> Listing:
-        value, score = numbers.values[rows].tolist(), result.scores[rows].tolist()
-        return steps.about_rows(data, rows, groups, **cells, value=value, score=score)
+    def about(chosen: Ints, **cells: list[Any]) -> Listing:
+        value, score = numbers.values[chosen].tolist(), result.scores[chosen].tolist()
+        return rows.listing(chosen, **cells, value=value, score=score)
 
     def document() -> dict[str, Any]:
         found = {"outliers": about(outliers).records(), "tests": summary.records()}
         settings = {"method": result.method, "alpha": result.alpha}
-        return found | settings | steps.about_input(data, result.scored, groups, untested)
+        return found | settings | rows.document()
 
     level = "" if result.alpha is None else f" at alpha {result.alpha:g}"
     found = counted(len(outliers), "outlier") if len(outliers) else "no outliers"
     headline = f"{result.method} on {name}{level}: {found} in {counted(len(data.sheet), 'row')}"
     full = None
     if options.all_rows:
-        rows = about(np.arange(len(data.sheet)), outlier=result.mask.tolist())
-        full = Answer(headline, rows, lambda: document() | {"rows": rows.records()})
+        every = about(np.arange(len(data.sheet)), outlier=result.mask.tolist())
+        full = Answer(headline, every, lambda: document() | {"rows": every.records()})
     answer = Answer(headline, summary, document)
-    steps.deliver(options, answer, full, steps.cleaner(options, data.sheet, outliers))
+    steps.deliver(options, rows, answer, full, outliers)
 
 
 def _test(options: Namespace) -> Callable[..., stats.TestResult]:
@@ -83,9 +84,7 @@ def _test(options: Namespace) -> Callable[..., stats.TestResult]:
     return partial(stats.tietjen_moore, k=count, **settings)
 
 
-def _summary(
-    data: Measurements, result: stats.TestResult, groups: steps.Groups, by: str
-) -> Listing:
+def _summary(data: Measurements, result: stats.TestResult, groups: Groups, by: str) -> Listing:
     """A record for each group."""
     figures = result.summary().to_pydict()
     labels = figures.get("group", [None])
@@ -115,6 +114,5 @@ def _summary(
         "sd_after",
     )
     columns = {name: figures[name] for name in shown if name in figures}
-    return Listing(
-        columns | {"verdict": list(map(verdict, labels))}, headings=_HEADINGS | {"group": by}
-    )
+    columns["verdict"] = list(map(verdict, labels))
+    return Listing(columns, headings=_HEADINGS | {"group": by})

@@ -86,7 +86,7 @@ class _Shape:
                 return record, record + 1
             numbers = (at for at in filled if self._is_record(self.rows[at], least=1))
             return None, next(numbers, filled[0])
-        header = max(labels, key=lambda at: len(set(self.rows[at]) - {""}))
+        header = max(labels, key=lambda at: _merit_as_header(self.rows[at]))
         below = next((at for at in filled if at > header), None)
         has_units = below is not None and self._is_units(self.rows[below])
         return header, (below if below and has_units else header) + 1
@@ -137,7 +137,8 @@ class _Shape:
         others = [cell for at, cell in enumerate(row) if at not in self.numeric]
         unnamed = all(is_missing(cell) or re.match(r"[(\[]|units?$", cell, re.I) for cell in others)
         telling = bool(others) or "" in row or any(map(_UNIT.search, row))  # 'ND' alone is a stray
-        return words > 0 and not numbers and unnamed and telling
+        dashes = bool(others) and not any(others) and set(row) <= {"", "-"}
+        return dashes or (words > 0 and not numbers and unnamed and telling)
 
     def _is_numbered_header(self, at: int) -> bool:
         """Whether a row of numbers is names: years, wavelengths, or 0, 1, 2 as pandas writes."""
@@ -203,7 +204,11 @@ def _is_foot(sheet: Sheet, position: int) -> bool:
 
 
 def _is_detail(row: Row) -> bool:
-    return row[0].startswith("# ") or row[0].endswith(":")
+    return row[0].startswith(("# ", "```")) or row[0].endswith(":")
+
+
+def _merit_as_header(row: Row) -> tuple[int, bool]:
+    return len(set(row) - {""}), not _is_detail(row)
 
 
 def _end(row: Row) -> int:

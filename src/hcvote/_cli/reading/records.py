@@ -63,15 +63,31 @@ def find_separator(text: bytes) -> str:
         return hint[4]
     lines = [line[:_SAMPLE_CHARACTERS] for line in lines if not line.startswith("# ")] or lines
     lines = lines[: max(8, _SAMPLE_CHARACTERS // max(map(len, lines), default=1))]
+    lines = [line for line in lines if as_text(line)]
     merits = {separator: _merit(lines, separator) for separator in _SEPARATORS}
+    if any(all(separator in line for line in lines) for separator in _SEPARATORS[:-1]):
+        del merits[" "]
     best = max(merits, key=merits.__getitem__)
-    if not any(merits[best]):
-        return ONE_COLUMN
-    # '12,5' is two columns, unless the header or a whole number shows that it is one.
-    cells = [cell for cell in map(as_text, lines) if cell]
-    unsplit = any(best not in cell for cell in cells)
-    numbers = sum(any_number(cell) is not None for cell in cells[1:])
-    return ONE_COLUMN if unsplit and numbers >= 0.8 * len(cells[1:]) > 0 else best
+    return best if any(merits[best]) and not _is_one_column(lines, best) else ONE_COLUMN
+
+
+def _is_one_column(lines: list[str], separator: str) -> bool:
+    """Lines like '12,5' are two columns, unless the header or whole numbers show them to be one."""
+    cells = list(map(as_text, lines))
+    numbers = [at for at, cell in enumerate(cells) if any_number(cell)]
+    if not numbers or len(numbers) < 0.7 * (len(cells) - numbers[0]):
+        return False
+    whole = [cells[at] for at in numbers if separator not in cells[at] and at < len(cells) - 1]
+    if numbers[0] == 0:
+        return bool(whole)
+    if separator not in cells[numbers[0] - 1]:
+        return True
+    if len(whole) > 1:
+        raise ValueError(
+            f"lines such as {whole[0]!r} have no {separator!r}, so this may be one column or two: "
+            f"pass --delimiter tab for one, or --delimiter {separator!r} for two"
+        )
+    return False
 
 
 def _merit(lines: list[str], separator: str) -> tuple[float, int]:
@@ -85,7 +101,9 @@ def _merit(lines: list[str], separator: str) -> tuple[float, int]:
     cells = (as_text(cell) for row in rows if len(row) > 1 for cell in row)
     digits = sum(len(cell) for cell in cells if any_number(cell))
     if separator == " ":  # text is full of spaces that separate nothing
-        return (digits / 2, 0) if 10 * widths[width] >= 8 * widths.total() else (0, 0)
+        even = 10 * widths[width] >= 8 * widths.total()
+        numbers = sum(any_number(cell) is not None for cell in rows[-1])
+        return (digits / 2, 0) if even and (numbers > 1 or len(rows[0]) > 1) else (0, 0)
     return digits, widths[width]
 
 

@@ -12,8 +12,6 @@ import pyarrow as pa
 from ..._types import Ints
 from .cells import as_text, is_missing
 
-_NAMES_LISTED = 12
-
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
@@ -62,7 +60,9 @@ class Sheet:
         if pa.types.is_nested(cells.type):
             raise ValueError(f"column {name!r} holds {cells.type}, which cannot name groups")
         coded = cells.combine_chunks().dictionary_encode(null_encoding="encode")
-        distinct = [as_text(cell) or None for cell in _python_values(coded.dictionary)]
+        texts = map(as_text, _python_values(coded.dictionary))
+        # pandas writes batch 7 as 7.0 whenever the column has a blank.
+        distinct = [re.sub(r"^(\d+)\.0$", r"\1", text) or None for text in texts]
         return np.array(distinct, object)[coded.indices.to_numpy()].tolist()
 
     def find(self, wanted: str) -> str:
@@ -109,10 +109,10 @@ def name_words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", as_text(name)).lower())
 
 
-def listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str], most: int = 12) -> str:
     """Names joined by commas, the first few if there are many."""
-    more = len(names) - _NAMES_LISTED
-    return ", ".join(names[:_NAMES_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+    more = len(names) - most
+    return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _python_values(cells: Any) -> list[Any]:
