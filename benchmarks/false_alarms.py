@@ -52,6 +52,7 @@ CASES = [
     ("Tietjen-Moore, 3, upper", partial(stats.tietjen_moore, k=3, side="upper"), normal()),
     ("Generalized ESD, 2", esd(lambda n: 2), normal()),
     ("Generalized ESD, n/2", esd(lambda n: n // 2), normal()),
+    ("Generalized ESD, n - 2", esd(lambda n: n - 2), normal(), 3, 1000),
     ("Wilks, 3 columns", stats.wilks, normal(3)),
     ("Cochran, n groups of 4", stats.cochran, normal(4)),
     ("Slippage, 2, exponential", partial(stats.slippage, k=2, model="exponential"), gamma(1)),
@@ -59,9 +60,9 @@ CASES = [
     ("Inherent, normal", stats.inherent, normal()),
     ("Inherent, exponential", partial(stats.inherent, model="exponential"), gamma(1)),
     ("Inherent, gamma", partial(stats.inherent, model="gamma"), gamma(3)),
-    ("Mixture, spread", partial(stats.mixture, form="spread"), normal(), 8, 1000),
-    ("Mixture, shift", partial(stats.mixture, form="shift"), normal(), 8, 1000),
-    ("Mixture, free", partial(stats.mixture, form="free"), normal(), 8, 1000),
+    ("Mixture, spread", partial(stats.mixture, form="spread"), normal(), 8, np.inf),
+    ("Mixture, shift", partial(stats.mixture, form="shift"), normal(), 8, np.inf),
+    ("Mixture, free", partial(stats.mixture, form="free"), normal(), 8, np.inf),
     ("Chauvenet (no alpha)", stats.chauvenet, normal()),
 ]
 
@@ -88,7 +89,7 @@ def main(wanted=""):
             if not least <= n <= most:
                 cells.append("")
                 continue
-            samples //= 5 if "Mixture" in name else 1
+            samples //= 2 if "Mixture" in name else 1
             rate = false_alarm_rate(test, draw, n, samples, np.random.default_rng([place, n]))
             cells.append(f"{100 * rate:.1f}")
             # The second term is the error of a simulated null of the smallest size.

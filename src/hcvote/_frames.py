@@ -101,7 +101,20 @@ def write_frame(columns: Mapping[str, Any], origin: Origin) -> Any:
     if origin.backend in (None, "pandas"):
         return need("pandas").DataFrame(columns, index=origin.index)
     backend = nw.Implementation.from_string(str(origin.backend))
-    return nw.from_dict(columns, backend=backend).to_native()  # type: ignore[arg-type]
+    typed = {name: _of_one_type(column) for name, column in columns.items()}
+    return nw.from_dict(typed, backend=backend).to_native()  # type: ignore[arg-type]
+
+
+def _of_one_type(column: Any) -> Any:
+    """Only pandas holds any object, so elsewhere tuples and labels of mixed types become text."""
+    if isinstance(column, np.ndarray) and column.dtype != object:
+        return column
+    cells = list(column)
+    kinds = set(map(type, cells)) - {type(None)}
+    if len(kinds) <= 1 and tuple not in kinds:
+        return cells
+    parts = (cell if isinstance(cell, tuple) else (cell,) for cell in cells)
+    return [None if part == (None,) else " / ".join(map(str, part)) for part in parts]
 
 
 def filter_rows(X: Any, keep: Bools) -> Any:

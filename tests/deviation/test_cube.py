@@ -54,7 +54,12 @@ def test_following_path_exp_leads_to_the_planted_cell():
     assert view.members["month"][view.self_exp.argmax()] == "Jun"
     assert view.z.min() < -10
     assert result.outliers[0] == row
-    assert result.expected[row] == view.expected[view.self_exp.argmax()]
+    assert_allclose(result.expected[row], 160, 0.05)
+
+
+def test_a_gross_cell_does_not_implicate_its_short_line():
+    table, row = with_a_slump()
+    assert cube_exceptions(table, DIMENSIONS, "sold").outliers.tolist() == [row]
 
 
 def test_indicators_by_definition_in_a_sparse_cube():
@@ -87,7 +92,7 @@ def test_indicators_by_definition_in_a_sparse_cube():
 @pytest.mark.parametrize("fit", ["robust", "paper"])
 def test_the_fit_by_definition(fit):
     rng = np.random.default_rng(0)
-    mean = np.multiply.outer(np.outer(rng.uniform(2, 40, 9), rng.uniform(5, 9, 17)), [1, 3, 9])
+    mean = np.multiply.outer(np.outer(rng.uniform(2, 40, 9), rng.uniform(5, 9, 17)), [1, 9])
     y = rng.poisson(mean) + 1.0
     e = np.log(y)
     for axis in [0, 1, 2] * (10 if fit == "robust" else 1):

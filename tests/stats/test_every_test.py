@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 
@@ -142,6 +143,28 @@ def test_summary_gives_mean_and_sd_before_and_after():
     assert_allclose(
         [row[name] for name in ("statistic", "mean", "sd", "mean_after", "sd_after")],
         [largest_z(SAMPLE), SAMPLE.mean(), SAMPLE.std(ddof=1), kept.mean(), kept.std(ddof=1)],
+    )
+
+
+@pytest.mark.parametrize("convert", [pl.DataFrame, pa.table])
+def test_group_labels_survive_in_any_table(convert):
+    table = convert({"lot": [1] * 6 + [2] * 5 + [None], "day": ["Mon"] * 12, "x": SAMPLE})
+    one, two = stats.grubbs(table, by="lot"), stats.grubbs(table, by=["lot", "day"])
+    assert pl.DataFrame(one.to_frame())["group"].to_list()[-2:] == [2, None]
+    assert pl.DataFrame(two.to_frame())["group"].to_list()[-2:] == ["2 / Mon", None]
+    assert pl.DataFrame(two.summary())["group"].to_list() == ["1 / Mon", "2 / Mon"]
+
+
+def test_a_verdict_that_rounding_can_explain_says_so():
+    assert "rounding" in repr(stats.grubbs([5.0, 5.0, 5.0, 5.1]))
+    assert "rounding" not in repr(stats.grubbs(SAMPLE))
+
+
+def test_many_groups_span_several_batches():
+    x = np.random.default_rng(0).normal(size=(30_000, 5))
+    result = stats.grubbs(x.ravel(), by=np.arange(150_000) // 5)
+    assert_allclose(
+        result.scores, abs(x - x.mean(1, keepdims=True)).ravel() / x.std(1, ddof=1).repeat(5)
     )
 
 

@@ -8,8 +8,9 @@ from .._batches import equal_sized
 from .._runtime import Run
 from .._types import Bools, Floats, Ints
 
-_SWEEPS = {"robust": 10, "paper": 1, "additive": 10}
-FITS = tuple(_SWEEPS)
+FITS = ("robust", "paper", "additive")
+_SWEEPS = 10
+_GROSS = 3.5  # in SDs
 _EXACT = 1e-9  # relative residuals below this are rounding
 
 
@@ -36,27 +37,38 @@ def fit_group_by(value: Floats, lines: list[Ints], fit: str, run: Run) -> Surpri
 
     if fit == "additive":
         unit = np.abs(value).max() or 1.0
-        residual = _swept(value / unit, lines, _SWEEPS[fit], run)
+        residual = _residuals(value / unit, lines, fit, run)
         expected = value - residual * unit
         # Beside a large offset real differences are relatively small, so the floor is lower.
         exact = np.abs(residual).max() < 1e-13
         z[comparable], rho = 0.0 if exact else _standardized(residual[comparable]), 0.0
     else:
         logs = np.log(value)
-        residual = _swept(logs.copy(), lines, _SWEEPS[fit], run)
+        residual = _residuals(logs, lines, fit, run)
         expected = np.exp(logs - residual)
         z[comparable], rho = _power_law(logs - residual, residual, comparable, fit == "paper")
     return Surprise(value, expected, z, rho)
 
 
-def _swept(residual: Floats, lines: list[Ints], sweeps: int, run: Run) -> Floats:
-    """Take the 75% trimmed mean out of every line, one dimension after another."""
+def _residuals(values: Floats, lines: list[Ints], fit: str, run: Run) -> Floats:
     batches = [cells for line in lines for _, cells in equal_sized(line, int(line.max()) + 1)]
-    for _ in range(sweeps if len(lines) > 1 else 1):
+    sweeps = 1 if fit == "paper" or len(lines) == 1 else _SWEEPS
+    if sweeps == 1 or not any(3 <= cells.shape[1] < 8 for cells in batches):
+        return _swept(values.copy(), batches, sweeps, 0, run)
+    # Short lines are not trimmed, so a gross cell would make exceptions of its whole line. Always
+    # trimming them doubles the false alarms; so do it only to find such cells and set them aside.
+    rough = _swept(values.copy(), batches, sweeps, 1, run)
+    gross = rough * (np.abs(rough) > _GROSS * np.sqrt(np.mean(rough * rough)))
+    return _swept(values - gross, batches, sweeps, 0, run) + gross
+
+
+def _swept(residual: Floats, batches: list[Ints], sweeps: int, least_cut: int, run: Run) -> Floats:
+    """Take the 75% trimmed mean out of every line, one dimension after another, in place."""
+    for _ in range(sweeps):
         for cells in batches:
             block = residual[cells]
             size = cells.shape[1]
-            cut = size // 8
+            cut = max(size // 8, least_cut * (size > 2))
             middle = np.sort(block, axis=1)[:, cut : size - cut] if cut else block
             block -= np.einsum("ij->i", middle)[:, None] / middle.shape[1]
             residual[cells] = block

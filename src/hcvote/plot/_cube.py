@@ -39,9 +39,9 @@ def cube(
     down = [level for levels in others for level in levels]
     own, beneath = np.copysign(view.self_exp, view.z), view.in_exp
     interest = np.maximum(np.abs(own), beneath)
-    row_names, rows, n_rows = _most_surprising(*view.axis(*down), interest, most[0])
+    row_names, rows, n_rows = _most_surprising(view.axis(*down), interest, most[0])
     interest[rows < 0] = 0
-    column_names, columns, n_columns = _most_surprising(*view.axis(*across), interest, most[1])
+    column_names, columns, n_columns = _most_surprising(view.axis(*across), interest, most[1])
     shown = np.flatnonzero((rows >= 0) & (columns >= 0))
     rows, columns, own, beneath = rows[shown], columns[shown], own[shown], beneath[shown]
     shape = len(row_names), len(column_names)
@@ -76,9 +76,10 @@ def cube(
 
 
 def _most_surprising(
-    members: list[tuple[Hashable, ...]], places: Ints, interest: Floats, most: int
+    axis: tuple[list[tuple[Hashable, ...]], Ints], interest: Floats, most: int
 ) -> tuple[list[str], Ints, int]:
     """The names of the members to draw, each cell's place among them or -1, and how many exist."""
+    members, places = axis
     peaks = np.zeros(len(members))
     np.maximum.at(peaks, places, interest)
     chosen = np.sort(np.argsort(-peaks, kind="stable")[:most])

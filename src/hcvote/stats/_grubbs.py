@@ -101,8 +101,8 @@ def chauvenet(
 ) -> TestResult:
     """Flag each value so far out that under half a value is expected there, in O(n).
 
-    This is no significance test. It flags something in 13% of clean normal samples of 5, 27% of
-    samples of 10 and 36% of samples of 50, and can flag nothing among 4 values or fewer. The
+    This is no significance test. It flags something in 14% of clean normal samples of 5, 27% of
+    samples of 10 and 36% of samples of 100, and can flag nothing among 4 values or fewer. The
     statistic is the largest |z|, and the p-value is that of Grubbs's test for it.
 
     `repeat` applies the criterion again to what is kept, until it flags no more; the figures

@@ -47,13 +47,13 @@ class MixtureResult(TestResult):
 
     @cached_property
     def fit(self) -> Any:
-        """The maximum-likelihood `MixtureFit`; with `by`, a dict of them."""
+        """The best `MixtureFit` found; with `by`, a dict of them."""
         rows = self._figures.get("fit", np.full((len(self._figures["n"]), 6), np.nan)).tolist()
         fits = (MixtureFit(r, (m0, m1), (s0, s1), fit) for r, m0, m1, s0, s1, fit in rows)
         return self._by_group(np.fromiter(fits, object, len(rows)))
 
     def _notes(self) -> list[str]:
-        if self.groups is not None:
+        if self.groups is not None or not self.rejected:
             return super()._notes()
         fraction, means, sds, _ = self.fit
         parts = zip((1 - fraction, fraction), means, sds, strict=True)
@@ -80,9 +80,9 @@ def mixture(
 
     The statistic is twice the log-likelihood ratio against one normal, after 12 EM steps from each
     of several starts. Chi-square does not apply to it, so its null is simulated in the same way,
-    which takes up to a few seconds once for each n. The best start then runs to convergence and
-    gives `fit`, which is of the logarithms under the "lognormal" model. A step costs O(n). Other
-    arguments are as in `tietjen_moore`.
+    which takes up to a few seconds once for each n. If the test rejects, the best start runs on to
+    convergence. It gives `fit`, which is of the logarithms under the "lognormal" model. A step
+    costs O(n). Other arguments are as in `tietjen_moore`.
 
     References
     ----------
@@ -110,8 +110,10 @@ def mixture(
         centre, unit = _robust_units(ordered)
         ordered = (ordered - centre) / unit
         statistic, fit = _best_start(ordered, form, run)
-        fit = _improved(ordered, fit, form, _MOST_STEPS, run)
         pvalue = np.where(statistic > 0, null.pvalue(statistic), 1)
+        # Without a second component EM crawls, toward a fit that means nothing.
+        mixed = pvalue < alpha
+        fit[mixed] = _improved(ordered[mixed], fit[mixed], form, _MOST_STEPS, run)
 
         r, m0, m1, s0, s1, _ = fit.T[:, :, None]
         z = (samples - centre) / unit
@@ -120,10 +122,10 @@ def mixture(
         fit[:, 3:5] *= unit / factor
         fit[:, 5:] -= n * (np.log(unit) - np.log(factor) + np.log(2 * np.pi) / 2)
         fit[ordered[:, 0] == ordered[:, -1], 3:] = 0, 0, np.inf
-        flagged = (scores > 0) & (pvalue < alpha)[:, None]
+        flagged = (scores > 0) & mixed[:, None]
         return Verdicts(statistic, null.critical(alpha), pvalue, scores, flagged, fit=fit)
 
-    method = titled(f"Mixture test for a {form} component".replace("shift", "shifted"), model)
+    method = titled(f"Mixture test of the {form} form", model)
     return MixtureResult(**judge_groups(method, table, values, judge, alpha, 8))
 
 
