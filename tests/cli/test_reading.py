@@ -170,7 +170,7 @@ def test_an_unclear_decimal_mark_is_asked_for(cell, mark, value):
         (inserted('"A,1,2', 2) + '"B",1,2\n', "line 3 opens a quote"),
         (inserted("A,1,5,2", 2), "line 3 has 4 fields"),
         ("id,x\nA,12,5\nB,13,1\nC,11,7\n", "line 2 has 3 fields"),
-        ("mass, g\n1,5\n2\n3\n9,5\n", "may be one column or two"),
+        ("mass, g\n2\n3\n1,5\n9,5\n4,5\n", "may be one column or two"),
         ("x,y\n1,2\n5,3\n7,1\n9", "cut short"),
         ("name\nS 1\nS 2\nS 9\n", r"among name \(text\)"),
         ("a,b\nx,y\nz,w\n", r"no column of measurements among a \(text\)"),
