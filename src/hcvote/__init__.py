@@ -15,13 +15,27 @@ _HOMES = {
     "pdist": "._trees.clustering",
     "vote": "._detectors.vote",
     "VoteResult": "._detectors.vote",
+    "detect": "._detectors.detect",
+    "Detection": "._detectors.model",
+    "Model": "._detectors.model",
+    "load": "._detectors.model",
+    "Voter": "._detectors.voters",
+    "HCVote": "._adapters.sklearn",
+    "HCVoteDetector": "._adapters.pyod",
     "Result": "._result",
 }
 _SUBMODULES = ("datasets", "deviation", "plot", "stats")
 
 if TYPE_CHECKING:
+    from ._adapters.pyod import HCVoteDetector as HCVoteDetector
+    from ._adapters.sklearn import HCVote as HCVote
+    from ._detectors.detect import detect as detect
+    from ._detectors.model import Detection as Detection
+    from ._detectors.model import Model as Model
+    from ._detectors.model import load as load
     from ._detectors.vote import VoteResult as VoteResult
     from ._detectors.vote import vote as vote
+    from ._detectors.voters import Voter as Voter
     from ._result import Result as Result
     from ._trees.clustering import build_tree as build_tree
     from ._trees.clustering import linkage as linkage

@@ -146,3 +146,25 @@ def peel_extremes(ordered: Floats, lower: bool, upper: bool, found: Floats) -> N
 def improve_mixtures(
     samples: Floats, fits: Floats, own_means: bool, own_sds: bool, floor: float, steps: int
 ) -> bool: ...
+
+# isolation
+def isolate(nodes: Ints, distance: Floats, reach: float, out: Floats) -> None: ...
+def find_nearest(tree: KdTree, queries: Floats, nearest: Ints, distance: Floats) -> None: ...
+
+# ranges
+def ordinary_values(
+    columns: Floats, most_say: int, leap: float, extra_leap: float, trim: float, out: Floats
+) -> None: ...
+
+# row_keys
+def column_ends(values: Floats, low: Floats, high: Floats) -> None: ...
+def count_sides(values: Floats, low: Floats, high: Floats, counts: Ints) -> None: ...
+def key_rows(
+    values: Floats,
+    low: Floats,
+    high: Floats,
+    counts: Ints,
+    seed: int,
+    by_place: bool,
+    keys: NDArray[np.uint64],
+) -> None: ...

@@ -5,39 +5,44 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._arguments import check_count
 from .._input import Origin, Table, as_table
 from .._kernels import core
-from .._result import Result, strongest_first, top_with_ties
+from .._result import strongest_first, top_with_ties
 from .._runtime import Run
 from .._trees.condensed import as_condensed
 from .._trees.forest import Forest, forest_of_distances, forest_of_table
-from .._trees.modes import MODES, Mode, as_modes
+from .._trees.modes import MODES, Mode
 from .._types import Bools, Floats, Ints, NanPolicy, Progress
+from .explain import Contrast, Ordinary, contrast_rows
+from .scaling import no_scaling
+from .voted import Voted, calm_leaves
+from .voters import AnyVoter, Voter, as_voters, by_name_only, leaf_scores, tree_modes
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class VoteResult(Result):
-    """A result that modes voted on."""
+class VoteResult(Voted):
+    """The result of `vote`."""
 
-    modes: tuple[Mode, ...]
-    ballots: Bools  # modes x rows
     trees: Forest  # by mode name; their leaves are the scored rows
 
-    @property
-    def votes(self) -> Ints:
-        """How many modes named each row."""
-        return self.ballots.sum(axis=0, dtype=np.int64)
-
-    @property
-    def agreement(self) -> Ints:
-        """How many of the outliers each mode named."""
-        return self.ballots[:, self.outliers].sum(axis=1, dtype=np.int64)
-
-    def _per_row(self) -> dict[str, NDArray[Any]]:
-        return {"score": self.scores, "votes": self.votes}
+    def _contrasts(self, rows: Ints) -> list[Contrast]:
+        leaves, scored = self.trees.leaves, np.flatnonzero(self.scored)
+        if leaves.points.shape[1] == 0:
+            return [Contrast()] * len(rows)  # only distances are known
+        positions, asked = scored[leaves.order[leaves.starts]], np.searchsorted(scored, rows)
+        scaling = no_scaling(leaves.points)
+        points = scaling.points(scaling.fractions(leaves.points))
+        calm = calm_leaves(self.scores[positions], self.scores[self.outliers].min(initial=np.inf))
+        return contrast_rows(
+            leaves.points[leaves.of_row[asked]],
+            points[leaves.of_row[asked]],
+            scaling.used,
+            [[]] * len(rows),
+            Ordinary(leaves.points, points, leaves.widths, positions).only(calm),
+            self.origin,
+        )
 
 
 def vote(
@@ -64,6 +69,7 @@ def vote(
         n_outliers: How many rows to name.
         per_mode: The nodes that each mode picks; `n_outliers` by default.
         modes: `Mode`s or their names. If all have the metric "precomputed", X holds distances.
+            A function that scores rows (see `Voter`) names its `per_mode` highest.
         n_jobs, memory_limit, progress: As in `build_tree`.
         nan_policy: "raise", or "omit" to leave rows with missing values unscored.
         executor: Any `concurrent.futures` executor, to grow each metric's trees there.
@@ -71,8 +77,9 @@ def vote(
     >>> vote([5] * 50 + [1000]).outliers.tolist()
     [50]
     """
-    modes, run = as_modes(modes), Run(n_jobs, memory_limit, progress)
-    precomputed = all(mode.metric == "precomputed" for mode in modes)
+    voters, run = as_voters(modes), Run(n_jobs, memory_limit, progress)
+    modes = tree_modes(voters)
+    precomputed = all(isinstance(one, Mode) and one.metric == "precomputed" for one in voters)
     if precomputed:
         distances, n = as_condensed(X)
         table = Table(np.empty((n, 0)), np.arange(n), Origin(n))
@@ -86,7 +93,7 @@ def vote(
         forest = forest_of_distances(distances, n, modes, run)
     else:
         forest = forest_of_table(table, modes, run, executor)
-    ballots, scores = _count_votes(forest, picks)
+    ballots, scores = _count_votes(forest, voters, picks)
     scores = table.aligned(scores.take(forest.leaves.of_row), np.nan)
     run.finish()
     return VoteResult(
@@ -94,17 +101,24 @@ def vote(
         outliers=strongest_first(scores, top_with_ties(scores, n_outliers) & (scores >= 1)),
         scores=scores,
         origin=table.origin,
-        modes=modes,
+        modes=by_name_only(voters),
         ballots=table.aligned(ballots.take(forest.leaves.of_row, axis=1), False),
         trees=forest,
     )
 
 
-def _count_votes(forest: Forest, picks: int) -> tuple[Bools, Floats]:
+def _count_votes(forest: Forest, voters: tuple[AnyVoter, ...], picks: int) -> tuple[Bools, Floats]:
     """The ballots and scores of the leaves."""
-    shape = len(forest), len(forest.leaves.widths)
+    shape, trees = (len(voters), len(forest.leaves.widths)), iter(forest.leaf_trees)
     ballots, lateness = np.empty(shape, np.uint8), np.empty(shape)
-    for tree, ballot, late in zip(forest.leaf_trees, ballots, lateness, strict=True):
-        core.cast_ballot(tree._nodes, tree._distance, picks, ballot, late)
-    mean = lateness.sum(axis=0) / len(forest)
+    for voter, ballot, late in zip(voters, ballots, lateness, strict=True):
+        if isinstance(voter, Voter):
+            # The share of the leaves that score lower stands in for lateness.
+            scores = leaf_scores(voter, forest.leaves)
+            late[:] = np.searchsorted(np.sort(scores), scores) / len(scores)
+            ballot[:] = top_with_ties(scores, picks) & (late > 0)
+        else:
+            tree = next(trees)
+            core.cast_ballot(tree._nodes, tree._distance, picks, ballot, late)
+    mean = lateness.sum(axis=0) / len(voters)
     return ballots.view(bool), ballots.sum(axis=0) + mean / (1 + mean)

@@ -45,14 +45,17 @@ def as_modes(modes: Any) -> tuple[Mode, ...]:
         return MODES
     given = modes if isinstance(modes, Iterable) and not isinstance(modes, str) else [modes]
     checked = tuple(map(_as_mode, given))
-    names = [mode.name for mode in checked]
+    check_names([mode.name for mode in checked])
+    return checked
+
+
+def check_names(names: list[str]) -> None:
     if not names:
         raise ValueError("modes must hold at least one mode")
     if len(set(names)) < len(names):
         raise ValueError(
             f"modes must have different names, got {max(names, key=names.count)} twice"
         )
-    return checked
 
 
 def _as_mode(mode: Any) -> Mode:

@@ -1,0 +1,1 @@
+"""`detect` in the shapes that other libraries expect."""

@@ -1,0 +1,131 @@
+"""Dask arrays and DataFrames: sampled and scored partition by partition, wherever those live."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .._extras import need
+from .._input import Origin, Table, as_table
+from .._runtime import Run
+from .._types import Floats, Ints, NanPolicy
+from .fit import Fit, Standing
+from .groups import Scored, score_rows
+from .sampling import Extent, extent_of
+
+Answer = TypeVar("Answer")
+
+
+def is_dask(X: Any) -> bool:
+    """Whether X is a Dask array, DataFrame or Series."""
+    return hasattr(X, "__dask_graph__") and hasattr(X, "to_delayed") and hasattr(X, "_meta")
+
+
+@dataclass(frozen=True)
+class DaskParts:
+    """Lazy pieces. Each pass reads them afresh, so they need not fit in the workers' memory."""
+
+    pieces: Sequence[Any]
+
+    def map(self, task: Callable[..., Answer], *lists: Sequence[Any]) -> list[Answer]:
+        return list(need("dask", "dask").compute(*self._apply(task, *lists)))
+
+    def derive(self, task: Callable[[Any], Any]) -> "DaskParts":
+        return DaskParts(need("dask", "dask").persist(*self._apply(task)))
+
+    def _apply(self, task: Callable[..., Any], *lists: Sequence[Any]) -> list[Any]:
+        delayed = need("dask", "dask").delayed
+        # As an argument, the task and all that it holds enter the graph once.
+        shared = delayed([task], traverse=False)
+        return [delayed(_call)(shared, *job) for job in zip(self.pieces, *lists, strict=True)]
+
+
+class DaskTable:
+    """A Dask collection under the same input rule as any table."""
+
+    def __init__(self, X: Any, nan_policy: NanPolicy, by: Any) -> None:
+        if by is not None:
+            raise ValueError("by is not supported for Dask input: select or compute each group")
+        if hasattr(X, "chunks"):
+            empty = np.empty((0, *X.shape[1:]), X.dtype)
+            X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
+        else:
+            empty = X._meta
+        self.template = as_table(empty, nan_policy=nan_policy, min_rows=0)
+        read = partial(_read, nan_policy=nan_policy, names=self.template.origin.names)
+        raw = DaskParts(_blocks(X))
+        self._tables = DaskParts(raw._apply(read, range(len(raw.pieces))))
+        self.values = DaskParts(self._tables._apply(_values))
+
+    def survey(self) -> tuple[list[Extent], Ints]:
+        """The extent of each partition, and the position of each row that can be scored."""
+        extents, layouts = zip(*self._tables.map(_survey), strict=True)
+        return list(extents), _positions(layouts)[0]
+
+    def score(self, fit: Fit, run: Run) -> tuple[Origin, Scored]:
+        """Score every partition. Only scores and the most outlying rows come back."""
+        task = partial(_score, fit=fit, share=1 / len(self._tables.pieces))
+        layouts, standings, kept, values = zip(*self._tables.map(task), strict=True)
+        run.tick(1)
+        rows, starts = _positions(layouts)
+        scored = Scored(
+            None,
+            fit,
+            rows,
+            Standing(*map(np.concatenate, zip(*standings, strict=True))),
+            np.concatenate([own + start for own, start in zip(kept, starts, strict=False)]),
+            np.concatenate(values),
+        )
+        return replace(self.template.origin, n_rows=int(starts[-1]), index=None), scored
+
+
+Layout = tuple[int, Ints | None]  # a partition's rows, and those without missing values if not all
+
+
+def _blocks(X: Any) -> list[Any]:
+    blocks = X.to_delayed()
+    return blocks if isinstance(blocks, list) else blocks.ravel().tolist()
+
+
+def _call(shared: list[Callable[..., Answer]], *arguments: Any) -> Answer:
+    return shared[0](*arguments)
+
+
+def _read(piece: Any, number: int, nan_policy: NanPolicy, names: tuple[str, ...] | None) -> Table:
+    try:
+        table = as_table(piece, nan_policy=nan_policy, min_rows=0)
+    except ValueError as error:
+        raise ValueError(f"partition {number}: {error}") from None
+    if table.origin.names != names:
+        raise ValueError(
+            f"partition {number} has the numeric columns {table.origin.names}, but the "
+            f"DataFrame's types promise {names}: set its types with astype"
+        )
+    return table
+
+
+def _values(table: Table) -> Floats:
+    return table.values
+
+
+def _layout(table: Table) -> Layout:
+    return table.origin.n_rows, table.rows if len(table.rows) < table.origin.n_rows else None
+
+
+def _positions(layouts: Sequence[Layout]) -> tuple[Ints, Ints]:
+    """The position of each scored row in the whole, and where each partition starts and ends."""
+    starts = np.cumsum([0, *(size for size, _ in layouts)])
+    own = [np.arange(size) if rows is None else rows for size, rows in layouts]
+    return np.concatenate([rows + start for rows, start in zip(own, starts, strict=False)]), starts
+
+
+def _survey(table: Table) -> tuple[Extent, Layout]:
+    return extent_of(table.values), _layout(table)
+
+
+def _score(table: Table, fit: Fit, share: float) -> tuple[Layout, Standing, Ints, Floats]:
+    standing = fit.place(table.values, Run(1))  # Dask runs the partitions side by side
+    scored = score_rows(None, fit, standing, table.values, table.rows, share)
+    return _layout(table), standing, scored.kept_rows, scored.kept_values

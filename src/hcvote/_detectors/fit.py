@@ -1,0 +1,156 @@
+"""The frozen fit of one table or group, and where any row stands in it."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._input import Origin, Table
+from .._kernels import core
+from .._runtime import Run
+from .._trees.canonical import canonical_leaves
+from .._trees.forest import Forest, grow_forest
+from .._trees.metrics import check_defined
+from .._trees.modes import Mode
+from .._trees.pruned import kd_tree
+from .._types import Bools, Floats, Ints
+from .fences import THRESHOLD
+from .glare import Glare, fit_glare, no_glare
+from .isolation import measure_scores, measure_trees
+from .scaling import Scaling, fit_scaling, no_scaling, ordinary_ranges
+from .voters import AnyVoter, Voter, leaf_scores, tree_modes
+
+# New rows are measured against these two, whichever modes vote.
+_YARDSTICKS = (Mode("single", "euclidean"), Mode("average", "euclidean"))
+_TIE_BREAK = 0.02  # of the distance to the nearest leaf always counts, so that rows rarely tie
+_CHUNK_CELLS = 1 << 16  # scaled at a time, to stay in the cache
+
+
+class Standing(NamedTuple):
+    """Each mode gives a row its leaf's strength plus `surplus`, and at least `glare`."""
+
+    leaf: Ints
+    surplus: Floats
+    glare: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """All that scoring needs of the trees. There is a leaf for each distinct scaled row."""
+
+    scaling: Scaling
+    glare: Glare
+    rows: Floats  # a row of each leaf, in the user's units
+    widths: Ints
+    positions: Ints  # of those rows in the fitted input
+    strengths: Floats  # modes x leaves
+    elbow_room: Floats  # how far from a leaf a new row may lie and be no more isolated
+    fence: float  # the distance beyond that which adds THRESHOLD to a score
+
+    @cached_property
+    def leaf_scores(self) -> Floats:
+        """The strength that a strict majority of the modes reach."""
+        return np.sort(self.strengths, axis=0)[(len(self.strengths) - 1) // 2]
+
+    @cached_property
+    def leaf_glare(self) -> Floats:
+        """The least score of each leaf's row."""
+        return self.glare.scores(self.rows, self.scaling.fractions(self.rows), self.scaling)
+
+    @cached_property
+    def points(self) -> Floats:
+        """The leaves as the trees saw them."""
+        return self.scaling.points(self.scaling.fractions(self.rows))
+
+    @cached_property
+    def _index(self) -> core.KdTree:
+        return euclidean_index(self.points)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def place(self, values: Floats, run: Run) -> Standing:
+        """Where rows stand, each on its own. A fitted row stands exactly at its leaf."""
+        n, index = len(values), self._index
+        leaf, (distance, glare) = np.empty(n, np.int64), np.empty((2, n))
+        step = max(16, _CHUNK_CELLS // values.shape[1])
+
+        def place_range(start: int, stop: int) -> None:
+            for first in range(start, stop, step):
+                chunk = slice(first, min(stop, first + step))
+                fractions = self.scaling.fractions(values[chunk])
+                glare[chunk] = self.glare.scores(values[chunk], fractions, self.scaling)
+                points = self.scaling.points(fractions)
+                core.find_nearest(index, points, leaf[chunk], distance[chunk])
+
+        run.over_range(place_range, n, self.seconds_to_place(n))
+        beyond = np.maximum(distance - self.elbow_room[leaf], _TIE_BREAK * distance)
+        return Standing(leaf, beyond * (THRESHOLD / self.fence), glare)
+
+    def seconds_to_place(self, n_rows: int) -> float:
+        """A rough cost of `place` on one thread."""
+        return n_rows * self.rows.shape[1] * (2e-8 + len(self.rows) * 5e-11)
+
+    def scores(self, standing: Standing) -> Floats:
+        """Each row's score."""
+        return np.maximum(self.leaf_scores[standing.leaf] + standing.surplus, standing.glare)
+
+    def ballots(self, standing: Standing, threshold: float) -> tuple[Ints, Bools]:
+        """The rows that have any vote, and the ballots for those."""
+        leaf, surplus, glare = standing
+        glares = glare > threshold
+        rows = np.flatnonzero((self.strengths.max(axis=0)[leaf] + surplus > threshold) | glares)
+        return rows, (self.strengths[:, leaf[rows]] + surplus[rows] > threshold) | glares[rows]
+
+
+def euclidean_index(points: Floats) -> core.KdTree:
+    """What `core.find_nearest` searches."""
+    return kd_tree(core.Points(points, core.Formula.EUCLIDEAN), Run(1))
+
+
+def fit_rows(
+    values: Floats,
+    positions: Ints,
+    voters: tuple[AnyVoter, ...],
+    scale: bool,
+    sampled: bool,
+    run: Run,
+) -> tuple[Fit, Forest, Standing]:
+    """Grow the trees on these rows. Returns the fit, the trees and the rows' own standing."""
+    ranges = ordinary_ranges(values.T)
+    scaling = fit_scaling(values, ranges) if scale else no_scaling(values)
+    fractions = scaling.fractions(values)
+    points = scaling.points(fractions)
+    if scale:
+        glare, spans = fit_glare(values, fractions, ranges, scaling, sampled), scaling.span
+    else:
+        glare, spans = no_glare(values.shape[1]), ranges.high / 2 - ranges.low / 2
+    breadth = float(((spans / spans.max()) ** 2).sum()) if spans.any() else 1.0
+
+    modes, leaves = tree_modes(voters), canonical_leaves(points)
+    for mode in modes:
+        check_defined(Table(points, positions, Origin(0)), mode.metric)
+    grown = grow_forest(leaves, (*modes, *(m for m in _YARDSTICKS if m not in modes)), run)
+    trees = measure_trees(grown, breadth)
+    strengths: dict[str, Floats] = dict(zip(grown, trees.strengths, strict=True))
+    for voter in voters:
+        if isinstance(voter, Voter):
+            scores = leaf_scores(voter, leaves)[None]
+            strengths[voter.name] = measure_scores(scores, leaves.widths).strengths[0]
+
+    single, average = map(grown.modes.index, _YARDSTICKS)
+    firsts = leaves.order[leaves.starts]
+    fit = Fit(
+        scaling,
+        glare,
+        values[firsts],
+        leaves.widths,
+        positions[firsts],
+        np.array([strengths[voter.name] for voter in voters]),
+        trees.raw[single].copy(),
+        float(trees.fence[average]),
+    )
+    glare_scores = glare.scores(values, fractions, scaling)
+    forest = Forest(modes, leaves, grown.leaf_trees[: len(modes)])
+    return fit, forest, Standing(leaves.of_row, np.zeros(len(values)), glare_scores)

@@ -1,0 +1,134 @@
+"""Puts every column on the scale of its ordinary values, whatever its unit, sign and origin."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .._kernels import core
+from .._types import Bools, Floats, Ints
+
+_LEAP = 1.25  # spans that may part a value from the ordinary ones, when those are many
+_EXTRA_LEAP = 12.0  # divided by their number: a few values say little about the range
+_TRIM = 0.01  # of the ordinary values at each end, which do not count towards the skew
+_STRAIGHTEN = 0.5  # the part of the skew that is removed; a long tail still tells something
+_STEPS = 6  # a column with fewer steps than this gets a narrower range
+_GRID = 2.0**24  # scaled values are rounded, or rounding noise would reorder tied merges
+_COARSE_GRID = 2.0**10  # sums of products of these are exact, in any order
+_FARTHEST = 2.0**150  # fourth powers of distances stay finite
+
+
+class Ranges(NamedTuple):
+    """For each column, where its distinct ordinary values lie, and how many there are."""
+
+    low: Floats
+    inner_low: Floats
+    median: Floats
+    inner_high: Floats
+    high: Floats
+    distinct: Floats
+
+
+def most_say(n_rows: int) -> int:
+    """The most rows that one value counts for, so that a pile of zeros is not all that counts."""
+    return 1 + n_rows // 40
+
+
+def ordinary_ranges(columns: Floats) -> Ranges:
+    """Find the values that each column's middle reaches without a leap. One column a row."""
+    ordered, out = np.array(columns, order="C"), np.empty((len(Ranges._fields), len(columns)))
+    ordered.sort(axis=1)
+    core.ordinary_values(ordered, most_say(ordered.shape[1]), _LEAP, _EXTRA_LEAP, _TRIM, out)
+    return Ranges(*out)
+
+
+def coarse(fractions: Floats) -> Floats:
+    """Whole numbers around 0 for the ordinary range. Values outside it count as its ends."""
+    return np.rint((fractions.clip(0, 1) - 0.5) * _COARSE_GRID)
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """A frozen map from the user's rows to the points that the trees are grown on."""
+
+    used: Ints  # the input's columns, in an order that their content decides
+    origin: Floats
+    half_range: Floats  # negative where the column is turned over; a whole range may overflow
+    power: Floats
+    span: Floats
+    grid: float  # 0 for no rounding
+
+    def fractions(self, values: Floats) -> Floats:
+        """One row for each used column, in which the ordinary values lie from 0 to 1."""
+        cells = np.ascontiguousarray(values.T[self.used])
+        cells *= 0.5
+        cells -= self.origin[:, None] / 2
+        with np.errstate(over="ignore"):
+            cells /= self.half_range[:, None]
+        self._round(cells.clip(-_FARTHEST, _FARTHEST, out=cells))
+        if len(skewed := np.flatnonzero(self.power < 1)):
+            part = cells[skewed]
+            cells[skewed] = self._round(
+                np.power(part, self.power[skewed, None], out=part, where=part > 0)
+            )
+        return cells
+
+    def points(self, fractions: Floats) -> Floats:
+        """The rows as the trees see them."""
+        if not len(self.used):
+            return np.zeros((fractions.shape[1], 1))
+        return np.multiply(fractions.T, self.span, order="C")
+
+    def _round(self, cells: Floats) -> Floats:
+        if self.grid:
+            cells *= self.grid
+            np.rint(cells, out=cells)
+            cells /= self.grid
+        return cells
+
+
+def fit_scaling(values: Floats, ranges: Ranges) -> Scaling:
+    """Map each varying column's ordinary range to [0, 1], with its dense end at 0.
+
+    The other values land outside, so that one -999 cannot flatten a column. A root makes a skewed
+    column less so, and a flag or short rating gets a part of the range.
+    """
+    used = np.flatnonzero(ranges.distinct > 1)
+    low, high, ones = ranges.low[used], ranges.high[used], np.ones(len(used))
+    linear = Scaling(used, low, high / 2 - low / 2, ones, ones, _GRID)
+    turned, order = _orient(coarse(linear.fractions(values)))
+
+    landmarks = linear.fractions(np.array([ranges.median, ranges.inner_low, ranges.inner_high])).T
+    median, top = np.where(turned, 1 - landmarks[:2], landmarks[::2])
+    # The power that would put the median midway, less for a few values, whose skew is chance.
+    straight = np.log(0.5) / np.log((median / top.clip(1 / _GRID)).clip(1 / _GRID, 0.5))
+    distinct = ranges.distinct[used]
+    power = straight ** (_STRAIGHTEN * (1 - (8 / distinct) ** 2).clip(0))
+    return Scaling(
+        used[order],
+        np.where(turned, high, low)[order],
+        np.where(turned, -linear.half_range, linear.half_range)[order],
+        power[order],
+        (np.rint((distinct - 1).clip(max=_STEPS) / _STEPS * _GRID) / _GRID)[order],
+        _GRID,
+    )
+
+
+def no_scaling(values: Floats) -> Scaling:
+    """The values as they are; only absurdly large or small ones change by a power of four."""
+    sizes = np.abs(values[values != 0])
+    exponent = int(np.frexp(np.quantile(sizes, 0.5, method="lower"))[1]) if len(sizes) else 0
+    half_unit = 2.0 ** (max(-1000, exponent) // 2 * 2 * (abs(exponent) > 100) - 1)
+    ones = np.ones(values.shape[1])
+    return Scaling(np.arange(len(ones)), 0 * ones, half_unit * ones, ones, ones, 0.0)
+
+
+def _orient(cells: Floats) -> tuple[Bools, Ints]:
+    """Which columns to turn over, and their order. Both follow from the content alone."""
+    lean = cells.sum(axis=1)
+    # A balanced column is turned to agree with a mark that each row has however they are turned.
+    mark = np.sign(lean) @ cells + np.abs(cells).sum(axis=0)
+    agreement = cells @ mark
+    sign = np.sign(np.where(lean == 0, agreement, lean))
+    order = np.lexsort((agreement * sign, np.abs(cells).sum(axis=1), np.abs(lean)))
+    return sign > 0, order

@@ -1,0 +1,68 @@
+# Pseudo-random keys for sampling rows by their values.
+#
+# A cell's place is the ratio of its distances to the two ends of its column, to 22 bits. No change
+# of unit, sign or origin moves it, and one huge value does not make the others look alike.
+
+cdef inline uint64_t _scramble(uint64_t bits) noexcept nogil:
+    """The finaliser of SplitMix64."""
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
+    return bits ^ (bits >> 31)
+
+
+cdef inline uint64_t _bits_of(double value) noexcept nogil:
+    cdef uint64_t bits
+    memcpy(&bits, &value, sizeof(bits))
+    return bits
+
+
+cdef inline int _side(double below, double above) noexcept nogil:
+    """0 in the lower half of the range, 2 in the upper, and 1 within rounding of its middle."""
+    return (below * TIE_MARGIN > above) + (below > above * TIE_MARGIN)
+
+
+def column_ends(const double[:, ::1] values, double[::1] low, double[::1] high):
+    """Widen `low` and `high` to hold each column."""
+    cdef Py_ssize_t row, j
+    with nogil:
+        for row in range(values.shape[0]):
+            for j in range(values.shape[1]):
+                low[j], high[j] = min(low[j], values[row, j]), max(high[j], values[row, j])
+
+
+def count_sides(
+    const double[:, ::1] values, const double[::1] low, const double[::1] high,
+    int64_t[:, ::1] counts,
+):
+    """Add each column's cells to the count for their side of its range."""
+    cdef Py_ssize_t row, j
+    with nogil:
+        for row in range(values.shape[0]):
+            for j in range(values.shape[1]):
+                counts[j, _side(values[row, j] - low[j], high[j] - values[row, j])] += 1
+
+
+def key_rows(
+    const double[:, ::1] values, const double[::1] low, const double[::1] high,
+    const int64_t[:, ::1] counts, uint64_t seed, bint by_place, uint64_t[::1] keys,
+):
+    """The upper half of a key is the row's luck, and the lower half tells unequal rows apart.
+
+    `by_place` draws the luck from the cells' places, with the count of a side standing for its
+    column and direction. Otherwise it comes from the exact values.
+    """
+    cdef Py_ssize_t row, j
+    cdef uint64_t luck, exact, place, salt = _scramble(seed + 1)
+    cdef double below, above
+    with nogil:
+        for row in range(values.shape[0]):
+            luck = exact = salt
+            for j in range(values.shape[1]):
+                if low[j] == high[j]:
+                    continue
+                below, above = values[row, j] - low[j], high[j] - values[row, j]
+                # The factor moves simple fractions off the edges of the 22 bits.
+                place = _bits_of(min(below, above) / max(below, above) * 0.7853981633974483 + 0.0)
+                luck += _scramble((place >> 30 << 30) + salt + counts[j, _side(below, above)])
+                exact = _scramble(exact + _bits_of(values[row, j] + 0.0))
+            keys[row] = (_scramble(luck) >> 32 << 32) | (exact >> 32) if by_place else exact
