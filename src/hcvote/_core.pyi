@@ -35,7 +35,7 @@ class Source:
     cost: int
 
 class Computed(Source):
-    def __init__(self, points: Points) -> None: ...
+    def __init__(self, points: Points, powers: bool) -> None: ...
 
 class Matrix(Source):
     def __init__(self, n: int, buffer: Floats) -> None: ...
@@ -86,6 +86,11 @@ class Chain:
 class Prim:
     def __init__(self, source: Source, merges: Merges) -> None: ...
     def advance(self, scans: int) -> int: ...
+
+# small_trees
+def grow_small(
+    points: Points, linkages: list[Linkage], widths: Ints, unit: float
+) -> tuple[Ints, Floats]: ...
 
 # kdtree
 class KdOrder:

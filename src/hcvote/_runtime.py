@@ -5,6 +5,7 @@ Ctrl-C and reports progress, and the others notice that the call was abandoned. 
 the `map` that started it, so a fork between calls is safe.
 """
 
+import _thread
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
@@ -169,7 +170,7 @@ class Run:
             return [task(item) for item in items]
         queue = deque(enumerate(items))
         answers: list[Any] = [None] * len(queue)
-        helpers: list[threading.Thread] = []
+        helpers: list[threading.Lock] = []  # each is held until its thread is done
         most_helpers = (at_once or call.threads) - 1
 
         def drain(recruit: Callable[[], None] = lambda: None) -> None:
@@ -181,19 +182,22 @@ class Run:
                 recruit()
                 answers[place] = task(item)
 
-        def assist() -> None:
+        def assist(busy: threading.Lock) -> None:
             try:
                 drain()
             except BaseException as error:
                 call.failure = call.failure or error
             call.spare_threads.append(None)
+            busy.release()
 
         def recruit() -> None:
             for _ in range(min(len(queue), most_helpers - len(helpers))):
-                helper = threading.Thread(target=assist, daemon=True)
+                helper = threading.Lock()
+                helper.acquire()
                 try:
                     call.spare_threads.pop()
-                    helper.start()
+                    # Unlike Thread.start, this does not wait for the thread to get going.
+                    _thread.start_new_thread(assist, (helper,))
                 except (IndexError, RuntimeError):  # none is spare, or the system gives no more
                     return
                 helpers.append(helper)
@@ -204,19 +208,20 @@ class Run:
         except BaseException as error:
             call.failure = call.failure or error
             for helper in helpers:
-                helper.join()
+                with helper:
+                    pass
         if call.failure is not None:
             raise call.failure
         return answers
 
-    def _wait_for(self, helpers: list[threading.Thread]) -> None:
+    def _wait_for(self, helpers: list[threading.Lock]) -> None:
         # A waiting thread lends its place, so that the last long job can still use every core.
         spare = self._call.spare_threads
         spare.append(None)
         for helper in helpers:
-            while helper.is_alive():
-                helper.join(0.05)
+            while not helper.acquire(timeout=0.05):
                 self.tick()
+            helper.release()
         while True:
             try:
                 return spare.pop()

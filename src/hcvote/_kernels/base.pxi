@@ -12,7 +12,8 @@ import numpy as np
 cdef extern from "vector.h" nogil:
     ctypedef struct vec:
         pass
-    int lowest_bit(unsigned bits)
+    int lowest_bit(uint64_t bits)
+    int count_bits(unsigned bits)
     void prefetch(const void* address)
     vec vload(const double* address)
     void vstore(double* address, vec a)
@@ -41,7 +42,7 @@ cdef enum:
 
 
 cdef inline Py_ssize_t blocks_for(Py_ssize_t count) noexcept nogil:
-    return (count + BLOCK - 1) // BLOCK
+    return <size_t>(count + BLOCK - 1) // BLOCK
 
 
 cdef inline Py_ssize_t padded(Py_ssize_t count) noexcept nogil:

@@ -53,28 +53,33 @@ cdef class Merges(Owner):
         """Fill `distance`, divided by `unit`, and `nodes` as `describe_nodes` does."""
         if self.count != self.n - 1:
             raise RuntimeError("the merges do not make one tree")
+        with nogil:
+            self.write(&widths[0], unit, nodes, distance)
+
+    cdef void write(
+        self, const int64_t* widths, double unit, int64_t[:, ::1] nodes, double[::1] distance
+    ) noexcept nogil:
         cdef Py_ssize_t n = self.n, step, node
         cdef int64_t* above = &nodes[1, 0]  # union-find on the nodes, until heights take its place
         cdef Keyed* ordered
         cdef Ends ends
-        with nogil:
-            ordered = stable_sort(self.by_distance, self.by_distance + n, n - 1)
-            for node in range(2 * n - 1):
-                above[node] = node
-            fill(&distance[0], n, 0)
-            memcpy(&nodes[2, 0], &widths[0], n * sizeof(int64_t))
-            for step in range(n - 1):
-                # In a large tree both steps to the leaves miss the cache.
-                prefetch(self.ends + ordered[min(step + 16, n - 2)].index)
-                ends = self.ends[ordered[min(step + 8, n - 2)].index]
-                prefetch(above + ends.a)
-                prefetch(above + ends.b)
-                ends, node = self.ends[ordered[step].index], n + step
-                ends = Ends(find_root(above, ends.a), find_root(above, ends.b))
-                above[ends.a] = above[ends.b] = nodes[0, ends.a] = nodes[0, ends.b] = node
-                distance[node] = to_distance(&self.powers_of, ordered[step].key) / unit
-            nodes[0, 2 * n - 2] = -1
-            _describe(nodes, distance)
+        ordered = stable_sort(self.by_distance, self.by_distance + n, n - 1)
+        for node in range(2 * n - 1):
+            above[node] = node
+        fill(&distance[0], n, 0)
+        memcpy(&nodes[2, 0], widths, n * sizeof(int64_t))
+        for step in range(n - 1):
+            # In a large tree both steps to the leaves miss the cache.
+            prefetch(self.ends + ordered[min(step + 16, n - 2)].index)
+            ends = self.ends[ordered[min(step + 8, n - 2)].index]
+            prefetch(above + ends.a)
+            prefetch(above + ends.b)
+            ends, node = self.ends[ordered[step].index], n + step
+            ends = Ends(find_root(above, ends.a), find_root(above, ends.b))
+            above[ends.a] = above[ends.b] = nodes[0, ends.a] = nodes[0, ends.b] = node
+            distance[node] = to_distance(&self.powers_of, ordered[step].key) / unit
+        nodes[0, 2 * n - 2] = -1
+        _describe(nodes, distance)
 
 
 cdef void _describe(int64_t[:, ::1] nodes, const double[::1] distance) noexcept nogil:

@@ -23,6 +23,7 @@ cdef enum Action:
     STORE
     ADD_WEIGHTED
     KEEP_GREATER
+    KEEP_LESSER
 
 ctypedef struct Sink:
     double* out  # 16 values a block
@@ -207,6 +208,9 @@ cdef void _sweep(
         elif sink.action == ADD_WEIGHTED:
             for v in range(VECS):
                 vstore(out + v * LANES, vadd(vload(out + v * LANES), vmul(weight, totals[v])))
+        elif sink.action == KEEP_LESSER:
+            for v in range(VECS):
+                vstore(out + v * LANES, vmin(vload(out + v * LANES), totals[v]))
         else:
             for v in range(VECS):
                 vstore(out + v * LANES, vmax(vload(out + v * LANES), totals[v]))

@@ -28,20 +28,37 @@ cdef inline void _merge_runs(
         out, right, left = out + 1, right + swap, left + (1 - swap)
 
 
+cdef inline void _sort_block(const Keyed* items, Py_ssize_t n, Keyed* out) noexcept nogil:
+    """Sort up to 16 items by counting those that come before each."""
+    cdef double[BLOCK] keys
+    cdef unsigned less
+    cdef Py_ssize_t i
+    cdef int v
+    for i in range(BLOCK):
+        keys[i] = items[i].key if i < n else INFINITY
+    for i in range(n):
+        less = block_equal(keys, keys[i]) & ((1U << i) - 1)
+        for v in range(VECS):
+            less |= vless(vload(keys + v * LANES), vsplat(keys[i])) << (v * LANES)
+        out[count_bits(less)] = items[i]
+
+
 cdef Keyed* stable_sort(Keyed* items, Keyed* spare, Py_ssize_t n) noexcept nogil:
     """Merge sort. Returns whichever of the two arrays holds the result."""
-    cdef Py_ssize_t run, runs = 1, start, middle, stop
-    cdef int shift = 0
-    while runs < n:
-        runs, shift = runs * 2, shift + 1
-    # Run r covers [r * n / runs, (r + 1) * n / runs), so neighbours differ by one item at most.
-    while shift > 0:
-        shift -= 1
+    cdef Py_ssize_t run, start, middle, stop
+    cdef int shift, depth = 0
+    while (<Py_ssize_t>BLOCK << depth) < n:
+        depth += 1
+    # Run r of R covers [r * n / R, (r + 1) * n / R), so neighbours differ by one item at most.
+    for shift in range(depth, -1, -1):
         stop = 0
         for run in range(<Py_ssize_t>1 << shift):
             start, stop = stop, ((run + 1) * <uint64_t>n) >> shift
             middle = ((2 * run + 1) * <uint64_t>n) >> (shift + 1)
-            _merge_runs(items + start, middle - start, stop - middle, spare + start)
+            if shift == depth:
+                _sort_block(items + start, stop - start, spare + start)
+            else:
+                _merge_runs(items + start, middle - start, stop - middle, spare + start)
         items, spare = spare, items
     return items
 

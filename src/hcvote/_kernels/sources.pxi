@@ -1,7 +1,7 @@
 # Where a row of distances comes from: points, a square matrix, or condensed distances.
 
 cdef enum:
-    LOOKAHEAD = 24  # loads that a strided read keeps in flight
+    LOOKAHEAD = 48  # loads that a strided read keeps in flight
 
 
 cpdef Py_ssize_t row_stride(Py_ssize_t n) noexcept nogil:
@@ -27,14 +27,19 @@ ctypedef struct Pool:  # the items that are left, side by side, so that a scan m
 
 
 cdef class Source:
+    """A row may run on to the end of its last block, and hold anything for the item itself."""
+
     cdef readonly Py_ssize_t n
     cdef readonly Py_ssize_t cost  # of an entry, relative to one that is read in order
+    cdef const Metric* powers_of  # if the rows hold powers
 
     cdef void row(self, Py_ssize_t i, double* out) noexcept nogil:
-        """Distances from i to all. It may write to the end of the last block, and anything at i."""
+        """Distances from i to all items."""
 
-    cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, double* out) noexcept nogil:
-        """Distances from i, which is not in the pool, to those that are."""
+    cdef void row_to_pool(
+        self, Py_ssize_t i, const Pool* pool, double* out, Action action
+    ) noexcept nogil:
+        """Distances from i to the pool, to STORE or to KEEP_LESSER."""
 
     cdef Pool full_pool(self, Owner memory) except *:
         cdef Pool pool = Pool(self.n, memory.integers(self.n + LOOKAHEAD), NULL)
@@ -55,17 +60,20 @@ cdef class Computed(Source):
 
     cdef Points points
 
-    def __init__(self, Points points):
+    def __init__(self, Points points, bint powers):
         self.points, self.n, self.cost = points, points.n, 1 + points.metric.columns // 4
+        self.powers_of = &points.metric if powers else NULL
 
     cdef void row(self, Py_ssize_t i, double* out) noexcept nogil:
-        distances_to(
-            &self.points.metric, self.points.row(i), self.points.blocks, blocks_for(self.n), out
-        )
+        cdef Pool everything = Pool(self.n, NULL, self.points.blocks)
+        self.row_to_pool(i, &everything, out, STORE)
 
-    cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, double* out) noexcept nogil:
-        distances_to(
-            &self.points.metric, self.points.row(i), pool.blocks, blocks_for(pool.count), out
+    cdef void row_to_pool(
+        self, Py_ssize_t i, const Pool* pool, double* out, Action action
+    ) noexcept nogil:
+        sweep(
+            &self.points.metric, ToPoints(self.points.row(i), pool.blocks), blocks_for(pool.count),
+            Sink(out, action, self.powers_of == NULL, 0),
         )
 
     cdef Pool full_pool(self, Owner memory) except *:
@@ -99,12 +107,15 @@ cdef class Matrix(Source):
     cdef void row(self, Py_ssize_t i, double* out) noexcept nogil:
         memcpy(out, self.cells + i * self.stride, self.n * sizeof(double))
 
-    cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, double* out) noexcept nogil:
+    cdef void row_to_pool(
+        self, Py_ssize_t i, const Pool* pool, double* out, Action action
+    ) noexcept nogil:
         cdef const double* row = self.cells + i * self.stride
         cdef const int64_t* items = pool.items
         cdef Py_ssize_t place
         for place in range(pool.count):
-            out[place] = row[items[place]]
+            prefetch(row + items[place + LOOKAHEAD])
+            out[place] = row[items[place]] if action == STORE else min(out[place], row[items[place]])
 
 
 @cython.final
@@ -121,7 +132,7 @@ cdef class Condensed(Source):
 
     cdef inline const double* _cell(self, int64_t i, int64_t j) noexcept nogil:
         cdef int64_t low = min(i, j), high = max(i, j)
-        return &self.distances[condensed_row(self.n_rows, low) + high if low < high else 0]
+        return &self.distances[(condensed_row(self.n_rows, low) + high) * (low < high)]
 
     cdef void row(self, Py_ssize_t i, double* out) noexcept nogil:
         cdef Py_ssize_t j, last = self.n - 1
@@ -130,39 +141,13 @@ cdef class Condensed(Source):
             prefetch(self._cell(row, self.rows[min(j + LOOKAHEAD, last)]))
             out[j] = self._cell(row, self.rows[j])[0]
 
-    cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, double* out) noexcept nogil:
+    cdef void row_to_pool(
+        self, Py_ssize_t i, const Pool* pool, double* out, Action action
+    ) noexcept nogil:
         cdef Py_ssize_t place
         cdef int64_t row = self.rows[i]
+        cdef double distance
         for place in range(pool.count):
             prefetch(self._cell(row, self.rows[pool.items[place + LOOKAHEAD]]))
-            out[place] = self._cell(row, self.rows[pool.items[place]])[0]
-
-
-cdef inline double least_of(double* row, Py_ssize_t count, double* minima) noexcept nogil:
-    """The least of a row, whose last block it pads. `minima` takes 4 values a block."""
-    cdef vec least = vsplat(INFINITY), here
-    cdef Py_ssize_t block
-    fill(row + count, BLOCK, INFINITY)
-    for block in range(blocks_for(count)):
-        here = block_min(row + block * BLOCK)
-        vstore(minima + block * LANES, here)
-        least = vmin(least, here)
-    return vleast(least)
-
-
-cdef inline Py_ssize_t place_of_least(
-    const double* row, Py_ssize_t count, const double* minima, double least, const int64_t* items
-) noexcept nogil:
-    """After `least_of`: where the least lies. The lowest item wins a tie, wherever it stands."""
-    cdef Py_ssize_t block, place, best = 0
-    cdef int64_t lowest = 1LL << 62
-    cdef unsigned hits
-    for block in range(blocks_for(count)):
-        if not vequal(vload(minima + block * LANES), vsplat(least)):
-            continue
-        hits = block_equal(row + block * BLOCK, least)
-        while hits:
-            place, hits = block * BLOCK + lowest_bit(hits), hits & (hits - 1)
-            if items[place] < lowest:
-                best, lowest = place, items[place]
-    return best
+            distance = self._cell(row, self.rows[pool.items[place]])[0]
+            out[place] = distance if action == STORE else min(out[place], distance)

@@ -58,10 +58,13 @@ def cast_ballot(
             claim.width, claim.joined_at = nodes[2, node], distance[parent]
             claim.lateness = (nodes[1, parent] - nodes[1, node]) / <double>claim.width
             leaders[node], greatest[node] = leaders[parent], max(greatest[parent], claim.lateness)
-            if 2 * claim.width < nodes[2, root] and _outranks(claim, leaders[parent]):
+            # A node that is already out of the running need not be recorded as a leader.
+            if (
+                _outranks(claim, heap[0]) and 2 * claim.width < nodes[2, root]
+                and _outranks(claim, leaders[parent])
+            ):
                 leaders[node] = claim
-                if _outranks(claim, heap[0]):
-                    _replace_weakest(heap, picks, claim)
+                _replace_weakest(heap, picks, claim)
         for node in range(ballot.shape[0]):
             ballot[node] = leaders[node] != &nobody and not _outranks(heap[0], leaders[node])
             lateness[node] = greatest[node]

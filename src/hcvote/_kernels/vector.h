@@ -1,5 +1,5 @@
 /* CPU detection and vector primitives. A vec is four doubles on every CPU, and each operation
-   rounds as IEEE 754 says, so all variants give the same bits. No operand may be NaN unless noted. */
+   rounds as IEEE 754 says, so all variants give the same bits. Given a NaN, vmin and vmax return b. */
 #ifndef HCVOTE_VECTOR_H
 #define HCVOTE_VECTOR_H
 
@@ -8,11 +8,13 @@
 #ifdef _MSC_VER
 #include <intrin.h>
 #define PRIMITIVE static __forceinline
-PRIMITIVE int lowest_bit(unsigned bits) { unsigned long i; _BitScanForward(&i, bits); return i; }
+PRIMITIVE int lowest_bit(unsigned long long bits) { unsigned long i; _BitScanForward64(&i, bits); return i; }
+PRIMITIVE int count_bits(unsigned bits) { int n = 0; for (; bits; bits &= bits - 1) n++; return n; }
 PRIMITIVE void prefetch(const void *p) { (void)p; }
 #else
 #define PRIMITIVE static inline __attribute__((always_inline))
-PRIMITIVE int lowest_bit(unsigned bits) { return __builtin_ctz(bits); }
+PRIMITIVE int lowest_bit(unsigned long long bits) { return __builtin_ctzll(bits); }
+PRIMITIVE int count_bits(unsigned bits) { return __builtin_popcount(bits); }
 PRIMITIVE void prefetch(const void *p) { __builtin_prefetch(p); }
 #endif
 

@@ -98,5 +98,6 @@ def _check_values(distances: Floats, rows: Ints, what: str) -> None:
     first = int(np.searchsorted(ends, bad, side="right"))
     a, b = sorted(rows[[first, len(rows) - (ends[first] - bad)]])
     raise ValueError(
-        f"{what} between row {a} and row {b} is {distances[bad]}: it must be finite and not negative"
+        f"{what} between row {a} and row {b} is {distances[bad]}: "
+        "it must be finite and not negative"
     )

@@ -14,21 +14,27 @@ from .._kernels import core
 from .._runtime import Run
 from .._types import Floats, Ints
 from . import pruned
-from .dense import Buffers, least_chain_bytes, matrix_bytes, merge_all, pair_seconds, shared_matrix
+from .dense import (
+    LINKAGES,
+    Buffers,
+    least_chain_bytes,
+    matrix_bytes,
+    merge_all,
+    pair_seconds,
+    shared_matrix,
+)
 from .metrics import Space
 from .tree import Tree, tree_of_merges
 
 _PRUNED_COLUMNS = 24
-_PRUNED_ROWS = 600
-# Pruning pays where n exceeds this multiple of the sweeps in a typical search.
-_ROWS_PER_SWEEP = {"single": 100, "complete": 300, "average": 300}
-_CACHED_MATRIX_BYTES = 12 << 20
+_PRUNED_ROWS = 1000
+_SHARED_COLUMNS = 14  # with fewer, a matrix never pays, so no roots need be taken for its sake
 _PROBES = 32
 
 
 def seconds_for(n: int, columns: int, n_trees: int) -> float:
     """A rough cost of one metric's trees, to order jobs and to see whether threads pay."""
-    return pair_seconds(n, columns) + n_trees * n * (n + 100) * 3e-10
+    return pair_seconds(n, columns) + n_trees * n * (n + 500) * 5e-10
 
 
 def bytes_for(n: int, columns: int) -> int:
@@ -44,20 +50,27 @@ def grow_from_points(
 ) -> list[Tree]:
     """A tree of the weighted points for each method."""
     points, (n, columns) = space.points, space.points.values.shape
+    if _is_small(n, columns) and "ward" not in methods and run.fits(matrix_bytes(n)):
+        linkages = [LINKAGES[method] for method in methods]
+        trees = list(map(Tree, *core.grow_small(points, linkages, widths, space.unit)))
+        run.tick(1)
+        return trees
     run.require(
         _linear_bytes(n, columns),
         f"a tree of {n:,} distinct rows",
         "use fewer rows, or call detect, which samples",
     )
     tree, sweeps = None, np.inf
-    if _may_prune(n, columns) and not _ROWS_PER_SWEEP.keys().isdisjoint(methods):
+    if _may_prune(n, columns) and any(_pruning_pays(method, n, 3) for method in methods):
         tree = pruned.kd_tree(points, run)
         sweeps = tree.reach(_PROBES, 1.5)
-    dense = [method for method in methods if n < sweeps * _ROWS_PER_SWEEP.get(method, np.inf)]
+    dense = [method for method in methods if not _pruning_pays(method, n, sweeps)]
 
     def grow(method: str, part: Run) -> Tree:
         merges = core.Merges(n)
         if method in dense:
+            powers = columns < _SHARED_COLUMNS and method in ("single", "complete")
+            source = matrix or core.Computed(points, powers)
             merge_all(source, method, widths, merges, buffers, part, greatest=space.greatest)
         elif method == "single":
             assert tree is not None
@@ -68,10 +81,10 @@ def grow_from_points(
         return tree_of_merges(merges, widths, space.unit)
 
     with ExitStack() as stack:
-        source: core.Source = core.Computed(points)
+        matrix = None
         if _matrix_pays(n, columns, dense) and run.fits(2.5 * matrix_bytes(n)):
             share = pair_seconds(n, columns) / seconds_for(n, columns, len(methods))
-            source = stack.enter_context(shared_matrix(points, buffers, run.part(share)))
+            matrix = stack.enter_context(shared_matrix(points, buffers, run.part(share)))
             run = run.part(1 - share, 0.6)
         seconds = [_tree_seconds(n, method) for method in methods]
         return run.map_in_memory(grow, methods, seconds, bytes_for(n, columns))
@@ -103,6 +116,13 @@ def _may_prune(n: int, columns: int) -> bool:
     return n >= _PRUNED_ROWS and columns <= _PRUNED_COLUMNS
 
 
+def _pruning_pays(method: str, n: int, sweeps: float) -> bool:
+    """`sweeps` is the cost of a typical search in the k-d tree. The limits were measured."""
+    if method == "single":
+        return n > 1500 + 140 * sweeps
+    return method in ("complete", "average") and n > 3500 + 170 * sweeps
+
+
 def _linear_bytes(n: int, columns: int) -> int:
     return n * (300 + 80 * columns if _may_prune(n, columns) else 150 + 24 * columns)
 
@@ -111,7 +131,9 @@ def _tree_seconds(n: int, method: str) -> float:
     return n * (n + 100) * (1e-10 if method == "single" else 4e-10)
 
 
+def _is_small(n: int, columns: int) -> bool:
+    return n < _PRUNED_ROWS and columns < _SHARED_COLUMNS
+
+
 def _matrix_pays(n: int, columns: int, methods: Sequence[str]) -> bool:
-    """Without a matrix, Prim's algorithm computes every pair once, and a chain twice."""
-    spared = sum(1 if method == "single" else 2 for method in methods) - 1
-    return spared * (columns + 8) > (12 if matrix_bytes(n) < _CACHED_MATRIX_BYTES else 50)
+    return columns >= _SHARED_COLUMNS and (len(methods) > 1 or (columns >= 40 and bool(methods)))

@@ -1,0 +1,31 @@
+# Several trees of a few points in one call, where each step through Python would cost more than
+# the arithmetic.
+
+def grow_small(Points points, linkages, const int64_t[::1] widths, double unit):
+    """The stacked nodes and distances of a tree for each linkage other than Ward's."""
+    cdef Py_ssize_t n = points.n, size = 2 * n - 1, count = len(linkages), i
+    nodes_array, distance_array = np.empty((count, 3, size), np.int64), np.empty((count, size))
+    cdef int64_t[:, :, ::1] nodes = nodes_array
+    cdef double[:, ::1] distance = distance_array
+    cdef Owner memory = Owner()
+    cdef void** jobs = <void**>memory.allocate(count * sizeof(void*))
+    cdef double* cells = memory.doubles((n + REBUILD_ROWS) * row_stride(n))  # for each in turn
+    cdef Linkage linkage
+    cdef Chain chain
+    algorithms = []
+    for i in range(count):
+        linkage = linkages[i]
+        source, merges = Computed(points, linkage == SINGLE or linkage == COMPLETE), Merges(n)
+        if linkage == SINGLE:
+            algorithms.append(Prim(source, merges))
+        else:
+            chain = Chain.__new__(Chain)
+            chain.start(source, merges)
+            chain.prepare(linkage, &widths[0], cells, n)
+            algorithms.append(chain)
+        jobs[i] = <void*>algorithms[i]
+    with nogil:
+        for i in range(count):
+            (<Algorithm>jobs[i]).scan(3 * n)
+            (<Algorithm>jobs[i]).merges.write(&widths[0], unit, nodes[i], distance[i])
+    return nodes_array, distance_array

@@ -1,0 +1,75 @@
+"""Row order, threads, memory and CPU variant change no bit."""
+
+import os
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import hcvote
+from hcvote._kernels import VARIANTS
+
+# One for each path: small, computed rows, a shared matrix, a lazy chain, pruned.
+SHAPES = [(150, 2), (1200, 6), (400, 20), (2200, 15), (6000, 2)]
+
+
+def tied(shape):
+    return np.random.default_rng(0).normal(size=shape).round(1 + (shape[0] > 5000))
+
+
+def assert_same_trees(a, b):
+    for name in a.trees:
+        assert_array_equal(a.trees[name].to_linkage(), b.trees[name].to_linkage(), name)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_row_order_threads_and_memory(shape):
+    X = tied(shape)
+    result = hcvote.vote(X, n_jobs=1)
+    assert_same_trees(result, hcvote.vote(X, n_jobs=7))
+    assert_same_trees(result, hcvote.vote(X, n_jobs=2, memory_limit=shape[0] * 2500))
+
+    order = np.random.default_rng(1).permutation(len(X))
+    shuffled = hcvote.vote(X[order])
+    assert_array_equal(shuffled.scores, result.scores[order])
+    assert_array_equal(shuffled.ballots, result.ballots[:, order])
+    for name, tree in result.trees.items():
+        assert_array_equal(shuffled.trees[name].distance, tree.distance)
+        assert_array_equal(shuffled.trees[name].height, tree.height)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_vote_and_build_tree_give_the_same_tree(shape):
+    X = tied(shape)
+    trees = hcvote.vote(X).trees
+    for mode in hcvote.MODES[::4]:
+        assert_array_equal(
+            trees[mode.name].to_linkage(), hcvote.linkage(X, mode.method, mode.metric)
+        )
+
+
+@pytest.mark.parametrize("method", ["complete", "average", "weighted", "ward"])
+def test_rows_that_were_dropped_come_back_with_the_same_bits(method):
+    for X in (np.sqrt(np.arange(1.0, 900))[:, None], tied((900, 12))):
+        distances = hcvote.pdist(X)
+        for y, limit in ((X, 450_000), (distances, 360_000)):
+            assert_array_equal(
+                hcvote.linkage(y, method, memory_limit=limit), hcvote.linkage(y, method)
+            )
+
+
+def test_cpu_variants(python):
+    script = f"""
+        import hashlib, numpy as np, hcvote, hcvote._kernels
+        digest = hashlib.sha256()
+        for shape in {SHAPES}:
+            X = np.random.default_rng(0).normal(size=shape).round(2)
+            result = hcvote.vote(X, modes=[*hcvote.MODES, "ward-euclidean"])
+            for tree in result.trees.values():
+                digest.update(tree.to_linkage().tobytes())
+            digest.update(hcvote.pdist(X[:99], "minkowski", p=2.5).tobytes())
+        print(hcvote._kernels.core.__name__, digest.hexdigest())
+    """
+    runs = [python(script, os.environ | {"HCVOTE_CPU": variant}).split() for variant in VARIANTS]
+    assert len({module for module, _ in runs}) == len(VARIANTS)
+    assert len({digest for _, digest in runs}) == 1

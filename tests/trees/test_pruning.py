@@ -1,0 +1,63 @@
+"""The k-d tree paths, forced on inputs that are small enough for the oracles."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from oracles import PAPER_METRICS, awkward_table, condensed, replay
+
+import hcvote
+from hcvote._trees import growing, pruned
+
+METHODS = ["single", "complete", "average"]
+
+
+@pytest.fixture
+def pruned_linkage(monkeypatch):
+    def linkage(*arguments, down_to=8, **options):
+        with monkeypatch.context() as patch:
+            patch.setattr(growing, "_PRUNED_ROWS", 2)
+            patch.setattr(growing, "_pruning_pays", lambda *_: True)
+            patch.setattr(pruned, "MOST_CLUSTERS", down_to)
+            patch.setattr(pruned, "_cost_left_to_matrix", lambda _: 0)
+            patch.setattr(pruned, "_TILE_MEMBERS", 50)
+            patch.setattr(pruned, "_SPLIT_ALONE", 100)
+            return hcvote.linkage(*arguments, **options)
+
+    return linkage
+
+
+@pytest.mark.parametrize("metric", PAPER_METRICS)
+@pytest.mark.parametrize("method", METHODS)
+def test_valid_on_lattices_copies_zeros_and_mixed_signs(pruned_linkage, method, metric):
+    rng = np.random.default_rng(0)
+    for _ in range(14):
+        X = awkward_table(rng, rng.integers(3, 400), rng.integers(1, 6))
+        Z = pruned_linkage(X, method, metric, down_to=rng.choice([1, 8, 100]))
+        replay(Z, condensed(X, metric), method)
+
+
+@pytest.mark.parametrize(
+    ("metric", "p"),
+    [(name, None) for name in [*PAPER_METRICS, "sqeuclidean", "cosine"]]
+    + [("minkowski", 0.5), ("minkowski", 3)],
+)
+@pytest.mark.parametrize("method", METHODS)
+def test_equals_the_unpruned_tree_without_ties(pruned_linkage, method, metric, p):
+    rng = np.random.default_rng(1)
+    for columns in (2, 3, 6):
+        X = rng.lognormal(size=(900, columns))
+        found, expected = (f(X, method, metric, p=p) for f in (pruned_linkage, hcvote.linkage))
+        assert_array_equal(found[:, [0, 1, 3]], expected[:, [0, 1, 3]])
+        assert_allclose(found[:, 2], expected[:, 2], rtol=1e-12)
+
+
+@pytest.mark.parametrize("metric", PAPER_METRICS)
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "x",
+    [np.sqrt(np.arange(1, 300)), 1.5 ** np.arange(300), np.append(np.sin(np.arange(99)), 1e300)],
+    ids=["one pair a round", "geometric", "sentinel"],
+)
+def test_awkward_spacing(pruned_linkage, method, metric, x):
+    Z = pruned_linkage(x[:, None], method, metric)
+    replay(Z, hcvote.pdist(x, metric), method)
