@@ -58,7 +58,7 @@ def lint() -> None:
     install("all", "test", "lint")
     python("-m", "ruff", "check")
     python("-m", "ruff", "format", "--check")
-    python("-m", "cython_lint", *(path for path in KERNELS if path.suffix != ".h"))
+    python("-m", "cython_lint.cython_lint", *(path for path in KERNELS if path.suffix != ".h"))
     python("-m", "mypy")
 
 

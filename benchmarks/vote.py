@@ -30,7 +30,7 @@ def shapes(name, data):
 
 
 def check(result, linkages):
-    """Count the trees with the peer's merge distances. Ties allow other trees, but not in single."""
+    """Count the trees with the peer's merge distances. Ties may change all but single's."""
     equal = {
         name: np.allclose(result.trees[name].to_linkage()[:, 2], Z[:, 2], rtol=1e-9, atol=0)
         for name, Z in linkages.items()
@@ -56,7 +56,13 @@ def main():
 
     for name in args.shapes:
         print_header(
-            f"Input ({name})", "`vote`", "Peer", "Ratio", "SciPy ratio", "Equal trees", "MB: ours, peer"
+            f"Input ({name})",
+            "`vote`",
+            "Peer",
+            "Ratio",
+            "SciPy ratio",
+            "Equal trees",
+            "MB: ours, peer",
         )
         ratios = []
         for label, X in shapes(name, args.data):

@@ -27,8 +27,8 @@ cdef class Boruvka(Owner):
 
     def __init__(self, KdTree tree, Merges merges):
         cdef Py_ssize_t n = tree.n, i
-        self.tree, self.merges, self.labels, self.n_components = tree, merges, tree.levels[0].labels, n
-        merges.powers_of = tree.metric
+        self.tree, self.merges, self.n_components = tree, merges, n
+        self.labels, merges.powers_of = tree.levels[0].labels, tree.metric
         self.nearest, self.best, self.above = self.integers(n), self.integers(n), self.integers(n)
         self.gaps, self.shortest = self.doubles(n), self.doubles(n)
         with nogil:
@@ -50,8 +50,9 @@ cdef class Boruvka(Owner):
         cdef const Metric* metric = &self.tree.metric
         cdef const Level* levels = self.tree.levels
         cdef Py_ssize_t columns = metric.columns, first = leaf * BLOCK, i, column, other
-        cdef const double* own = levels[0].low + first * columns
-        cdef double* low = scratch + BLOCK * columns
+        cdef Py_ssize_t size = BLOCK * columns
+        cdef const double* own = levels[0].low + leaf * size
+        cdef double* low = scratch + size
         cdef double* high = low + columns
         cdef double* other_low = high + columns
         cdef double* other_high = other_low + columns
@@ -96,9 +97,7 @@ cdef class Boruvka(Owner):
             near = block_less(bounds, radii)
             while near:
                 i, near = lowest_bit(near), near & (near - 1)
-                powers_to(
-                    metric, scratch + i * columns, levels[0].low + other * BLOCK * columns, 1, powers
-                )
+                powers_to(metric, scratch + i * columns, own + (other - leaf) * size, 1, powers)
                 hide_label(powers, self.labels + other * BLOCK, self.labels[first + i])
                 least = block_least(powers)
                 if least < radii[i]:
@@ -128,7 +127,8 @@ cdef class Boruvka(Owner):
                 a, b = find_root(above, component), find_root(above, <int64_t>labels[nearest[i]])
                 if a != b:
                     above[max(a, b)] = min(a, b)
-                    self.merges.add_edge(self.tree.order[i], self.tree.order[nearest[i]], self.gaps[i])
+                    a, b = self.tree.order[i], self.tree.order[nearest[i]]
+                    self.merges.add_edge(a, b, self.gaps[i])
             # Links only point down, so one pass in order numbers the new components.
             for component in range(self.n_components):
                 a = above[component]

@@ -158,9 +158,8 @@ cdef class Chain(Algorithm):
             self.inverse_width[kept.place] = 1 / width
             self.inverse_width[hole] = self.inverse_width[last]
         self.steps[t] = Step(kept.place, hole, share)
-        self.lineage[t] = Lineage(
-            kept.node, dropped.node, self._n_leaves(kept.node) + self._n_leaves(dropped.node), offset
-        )
+        cdef int64_t n_leaves = self._n_leaves(kept.node) + self._n_leaves(dropped.node)
+        self.lineage[t] = Lineage(kept.node, dropped.node, n_leaves, offset)
         self._combine(t, row, self.slots[dropped.slot].row, row)
 
         a, b = min(a, b), max(a, b)
@@ -282,13 +281,16 @@ cdef class Chain(Algorithm):
         cdef int64_t index, rank, lowest = 1LL << 62
         for i in range(self.n_live):
             index = self.pool.items[self.slots[i].place]
-            rank = self._n_leaves(self.clusters[index].node) * self.n + self.clusters[index].replayed
+            rank = self._n_leaves(self.clusters[index].node) * self.n
+            rank += self.clusters[index].replayed
             if rank < lowest and index != pinned:
                 victim, lowest = self.clusters + index, rank
         self._release(victim.slot)
         victim.slot = -1
 
-    cdef void _build(self, int64_t node, Py_ssize_t until, double* out, double* spare) noexcept nogil:
+    cdef void _build(
+        self, int64_t node, Py_ssize_t until, double* out, double* spare
+    ) noexcept nogil:
         """A node's row after `until` merges. The recursion is at most WIDEST_REBUILT deep."""
         cdef Py_ssize_t t = node - self.n
         if t < 0:

@@ -277,7 +277,8 @@ cdef class Clusters(Owner):
         while member >= 0:
             row, member = self.rows + member * columns, self.next_member[member]
             for column in range(columns):
-                low[column], high[column] = min(low[column], row[column]), max(high[column], row[column])
+                low[column] = min(low[column], row[column])
+                high[column] = max(high[column], row[column])
 
         member = group.first
         for corner in range(1 << columns):

@@ -117,7 +117,7 @@ cdef class KdTree(Owner):
             self.spread_labels()
 
     cdef void _fit_boxes(self) noexcept nogil:
-        cdef Py_ssize_t columns = self.metric.columns, i, column, at
+        cdef Py_ssize_t columns = self.metric.columns, i, column, at, to
         cdef Level* level
         cdef Level* below
         cdef int height
@@ -126,13 +126,15 @@ cdef class KdTree(Owner):
             for i in range(padded(level.count)):
                 for column in range(columns):
                     at = (min(i, level.count - 1) * columns + column) * BLOCK
-                    packed_at(level.low, columns, i)[column * BLOCK] = block_least(below.low + at)
-                    packed_at(level.high, columns, i)[column * BLOCK] = block_greatest(below.high + at)
+                    to = packed_at(level.low, columns, i) - level.low + column * BLOCK
+                    level.low[to] = block_least(below.low + at)
+                    level.high[to] = block_greatest(below.high + at)
 
     cdef void spread_labels(self) noexcept nogil:
         """Label the boxes from the entries, none of which may be absent."""
         cdef Level* level
         cdef const double* children
+        cdef bint alike
         cdef Py_ssize_t i, count
         cdef int height
         for height in range(1, self.top + 1):
@@ -140,9 +142,8 @@ cdef class KdTree(Owner):
             for i in range(level.count):
                 children = self.levels[height - 1].labels + i * BLOCK
                 count = min(BLOCK, self.levels[height - 1].count - i * BLOCK)
-                level.labels[i] = (
-                    children[0] if block_equal(children, children[0]) == (1U << count) - 1 else MIXED
-                )
+                alike = block_equal(children, children[0]) == (1U << count) - 1
+                level.labels[i] = children[0] if alike else MIXED
             fill(level.labels + level.count, padded(level.count) - level.count, NAN)
 
     cdef void move(self, Py_ssize_t entry, const double* low, const double* high) noexcept nogil:

@@ -180,7 +180,9 @@ cdef void _sweep(
         for column in range(0, paired, 2):
             for v in range(VECS):
                 at = base + column * BLOCK + v * LANES
-                total = _two_ratios(_operands(to, column, at), _operands(to, column + 1, at + BLOCK))
+                total = _two_ratios(
+                    _operands(to, column, at), _operands(to, column + 1, at + BLOCK)
+                )
                 totals[v] = vadd(totals[v], total)
         for column in range(paired, columns):
             for v in range(VECS):
@@ -237,15 +239,15 @@ cdef inline void sweep(
 
 
 cdef inline void distances_to(
-    const Metric* metric, const double* query, const double* blocks, Py_ssize_t n_blocks, double* out
+    const Metric* metric, const double* query, const double* blocks, Py_ssize_t count, double* out
 ) noexcept nogil:
-    sweep(metric, ToPoints(query, blocks), n_blocks, Sink(out, STORE, True, 0))
+    sweep(metric, ToPoints(query, blocks), count, Sink(out, STORE, True, 0))
 
 
 cdef inline void powers_to(
-    const Metric* metric, const double* query, const double* blocks, Py_ssize_t n_blocks, double* out
+    const Metric* metric, const double* query, const double* blocks, Py_ssize_t count, double* out
 ) noexcept nogil:
-    sweep(metric, ToPoints(query, blocks), n_blocks, Sink(out, STORE, False, 0))
+    sweep(metric, ToPoints(query, blocks), count, Sink(out, STORE, False, 0))
 
 
 cdef inline void bounds_to(const Metric* metric, ToBoxes boxes, double* out) noexcept nogil:

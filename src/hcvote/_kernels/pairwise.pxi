@@ -63,7 +63,7 @@ cdef void _put_mirrored(
     const double* tile, Py_ssize_t tile_stride, Py_ssize_t height, Py_ssize_t width,
     double* out, Py_ssize_t stride, bint stream,
 ) noexcept nogil:
-    """Write the transpose of a tile whose sides are multiples of 8, a whole cache line at a time."""
+    """Write the transpose of a tile whose sides are multiples of 8, by whole cache lines."""
     cdef vec[LANES] upper, lower
     cdef Py_ssize_t i, j
     cdef int k
@@ -80,7 +80,7 @@ cdef void _put_mirrored(
 
 
 def fill_square(Points points, Matrix matrix, Py_ssize_t start, Py_ssize_t stop):
-    """Fill bands `start` to `stop` of the matrix, right of the diagonal, and their mirror images."""
+    """Fill bands `start` to `stop` of the matrix, right of the diagonal, and their mirrors."""
     cdef Py_ssize_t n = points.n, stride = matrix.stride
     cdef Py_ssize_t band, across, top, left, height, width, i, j
     cdef Py_ssize_t tile_stride = TILE + 8  # so that a column of the tile spreads over the cache
@@ -95,7 +95,9 @@ def fill_square(Points points, Matrix matrix, Py_ssize_t start, Py_ssize_t stop)
             for across in range(band, (n + TILE - 1) // TILE):
                 left = across * TILE
                 width, corner = padded(min(TILE, n - left)), matrix.cells + top * stride + left
-                distance_tile(points, points.row(top), height, left, left + width, tile, tile_stride)
+                distance_tile(
+                    points, points.row(top), height, left, left + width, tile, tile_stride
+                )
                 for i in range(height):
                     for j in range(0, width, 4):
                         _put(corner + i * stride + j, vload(tile + i * tile_stride + j), stream)

@@ -1,6 +1,8 @@
 # Points with their metric, row by row and packed in blocks.
 
-cdef inline double* packed_at(const double* blocks, Py_ssize_t columns, Py_ssize_t i) noexcept nogil:
+cdef inline double* packed_at(
+    const double* blocks, Py_ssize_t columns, Py_ssize_t i
+) noexcept nogil:
     """Where point i's first column lies. The next is BLOCK further on."""
     return <double*>blocks + (<size_t>i // BLOCK) * BLOCK * columns + <size_t>i % BLOCK
 

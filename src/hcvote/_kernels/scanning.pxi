@@ -6,7 +6,7 @@ fill(PAST_THE_END + BLOCK, BLOCK, INFINITY)
 
 
 cdef inline double least_of(const double* row, Py_ssize_t count, double* minima) noexcept nogil:
-    """The least of a row, whatever follows it in its last block. `minima` takes 4 values a block."""
+    """The least of a row, whatever follows in its last block. `minima` takes 4 values a block."""
     cdef Py_ssize_t block, last = <size_t>(count - 1) // BLOCK
     cdef const double* hide = PAST_THE_END + (last + 1) * BLOCK - count
     cdef vec here, least = vsplat(INFINITY)

@@ -112,10 +112,12 @@ cdef class Matrix(Source):
     ) noexcept nogil:
         cdef const double* row = self.cells + i * self.stride
         cdef const int64_t* items = pool.items
+        cdef double distance
         cdef Py_ssize_t place
         for place in range(pool.count):
             prefetch(row + items[place + LOOKAHEAD])
-            out[place] = row[items[place]] if action == STORE else min(out[place], row[items[place]])
+            distance = row[items[place]]
+            out[place] = distance if action == STORE else min(out[place], distance)
 
 
 @cython.final
