@@ -53,7 +53,9 @@ def make_parser() -> argparse.ArgumentParser:
         command.add_argument(
             "file", metavar="FILE", help="CSV, TSV, xlsx, Parquet or .npy; - is standard input"
         )
-        command.set_defaults(module=module, clean=None, report=None, save_model=None, model=None)
+        command.set_defaults(
+            module=module, clean=None, report=None, plot=None, save_model=None, model=None
+        )
         add_options(command)
         _reading(command.add_argument_group("reading the file (rarely needed)").add_argument)
     return parser
@@ -153,6 +155,11 @@ def _cube(command: argparse.ArgumentParser) -> None:
         default=2.5,
         metavar="T",
         help="standard deviations that make an exception (default: 2.5)",
+    )
+    add(
+        "--plot",
+        metavar="F",
+        help="draw a heat map around the strongest exception: .png, .svg or .pdf",
     )
     add("--aggregate", choices=("sum", "mean"), default="sum", help="default: sum")
     add(

@@ -53,6 +53,17 @@ class Rows:
         rows = np.flatnonzero(~self.scored)[:most]
         return self.listing(rows, reason=self.why_unscored(rows))
 
+    def verdict(self, n_outliers: int) -> str:
+        """'2 outliers in 40 rows', with the number not scored."""
+        if not self.scored.any():
+            return f"no verdict: none of the {len(self.scored):,} rows could be scored"
+        found = counted(n_outliers, "outlier") if n_outliers else "no outliers"
+        unscored = len(self.scored) - int(self.scored.sum())
+        return (
+            f"{found} in {counted(len(self.scored), 'row')}"
+            + f" ({unscored:,} not scored)" * bool(unscored)
+        )
+
     def notes(self) -> list[str]:
         """How the file was read, and which rows were not scored."""
         rows = np.flatnonzero(~self.scored)

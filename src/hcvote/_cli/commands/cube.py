@@ -1,11 +1,14 @@
 """`hcvote cube`: the surprising totals of a long table."""
 
 from argparse import Namespace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ... import deviation
+from ... import deviation, plot
+from ..._extras import need
 from ..._result import counted
 from ..columns import choose_columns
 from ..listing import Answer, Listing
@@ -14,11 +17,16 @@ from ..rows import Rows
 from . import steps
 
 _HINTS = {'fit="additive"': "--fit additive", "tau must": "--threshold must"}
+_PICTURE_FORMATS = (".png", ".svg", ".pdf")
 _FIGURES = ("value", "expected", "z", "self_exp", "in_exp")
 
 
 def run(options: Namespace) -> None:
     """List the exceptions of all group-bys, strongest first."""
+    if options.plot is not None:
+        if Path(options.plot).suffix.lower() not in _PICTURE_FORMATS:
+            raise ValueError(f"--plot {options.plot} must end in {', '.join(_PICTURE_FORMATS)}")
+        need("matplotlib", "cli").use("Agg")
     reader = steps.begin(options)
     sheet = reader.sheet
     dimensions = [chain for given in options.dimensions for chain in _hierarchies(sheet, given)]
@@ -53,7 +61,16 @@ def run(options: Namespace) -> None:
         listing,
         lambda: {"exceptions": listing.records()} | rows.document(),
     )
-    steps.deliver(options, rows, answer)
+
+    def draw(draft: Path) -> None:
+        strongest = [
+            level for level, name in zip(levels, members, strict=True) if cells[name][:1] != [None]
+        ]
+        figure: Any = plot.cube(result.view(*strongest)).figure
+        figure.savefig(draft, format=Path(options.plot).suffix[1:].lower(), dpi=150)
+        need("matplotlib.pyplot", "cli").close(figure)
+
+    steps.deliver(options, rows, answer, writers={options.plot: draw} if options.plot else {})
 
 
 def _hierarchies(sheet: Sheet, given: str) -> list[list[str]]:

@@ -21,7 +21,7 @@ from ..rows import Groups, Rows
 from ..terminal import show, tell
 
 _TERMINAL_ROWS = 40
-_OUTPUTS = ("output", "clean", "report", "save_model")
+_OUTPUTS = ("output", "clean", "report", "save_model", "plot")
 
 
 def begin(options: Namespace) -> NumberReader:
@@ -83,13 +83,13 @@ def deliver(
     So a failure is a single line, and a closed pipe costs no file. `full` is the answer with all
     rows, which goes to `--output` if there is one. `--clean` removes `outliers`.
     """
-    sheet, files = rows.data.sheet, {}
+    files: dict[str, Writer] = {}
     if options.output is not None:
         files[options.output] = partial(file_writer(options.output), full or answer)
     elif full is not None:
         answer = full
-    if options.clean is not None:
-        files[options.clean] = partial(_write_cleaned, sheet, outliers)
+    if options.clean is not None and outliers is not None:
+        files[options.clean] = partial(_write_cleaned, rows.data.sheet, outliers)
     write_all(files := {**files, **writers})
 
     for note in [] if options.quiet else rows.notes() + [f"wrote {', '.join(files)}"] * bool(files):

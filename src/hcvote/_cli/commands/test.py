@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ... import stats
-from ..._result import counted
 from ..._types import Ints
 from ..columns import Measurements, choose_columns
 from ..listing import Answer, Listing
@@ -56,8 +55,7 @@ def run(options: Namespace) -> None:
         return found | settings | rows.document()
 
     level = "" if result.alpha is None else f" at alpha {result.alpha:g}"
-    found = counted(len(outliers), "outlier") if len(outliers) else "no outliers"
-    headline = f"{result.method} on {name}{level}: {found} in {counted(len(data.sheet), 'row')}"
+    headline = f"{result.method} on {name}{level}: {rows.verdict(len(outliers))}"
     full = None
     if options.all_rows:
         every = about(np.arange(len(data.sheet)), outlier=result.mask.tolist())

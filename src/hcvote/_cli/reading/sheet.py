@@ -65,7 +65,7 @@ class Sheet:
         distinct = [re.sub(r"^(\d+)\.0$", r"\1", text) or None for text in texts]
         return np.array(distinct, object)[coded.indices.to_numpy()].tolist()
 
-    def find(self, wanted: str) -> str:
+    def find(self, wanted: str, by_number: bool = True) -> str:
         """The column that a user means by a name, in any letter case, or by a number from 1."""
         if wanted in self.columns:
             return wanted
@@ -73,7 +73,7 @@ class Sheet:
         alike = [name for name in names if name_words(name) == name_words(wanted) != []]
         if len(alike) == 1:
             return alike[0]
-        if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        if by_number and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
             return names[int(wanted) - 1]
         if close := difflib.get_close_matches(wanted, names, 1):
             raise ValueError(f"there is no column {wanted!r}: did you mean {close[0]!r}?")
