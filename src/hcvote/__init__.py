@@ -24,7 +24,7 @@ _HOMES = {
     "HCVoteDetector": "._adapters.pyod",
     "Result": "._result",
 }
-_SUBMODULES = ("datasets", "deviation", "plot", "stats")
+_SUBMODULES = ("datasets", "deviation", "neighbors", "plot", "stats")
 
 if TYPE_CHECKING:
     from ._adapters.pyod import HCVoteDetector as HCVoteDetector

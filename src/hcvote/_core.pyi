@@ -173,3 +173,70 @@ def key_rows(
     by_place: bool,
     keys: NDArray[np.uint64],
 ) -> None: ...
+
+# neighborhoods
+class Detail(IntEnum):
+    RADII = ...
+    LISTS = ...
+    LISTS_PAST_COPIES = ...
+
+class Neighborhoods:
+    start: int
+    stop: int
+    size: int
+    def as_sparse_rows(self) -> tuple[Ints, Ints]: ...
+    def average(self, weights: Floats, values: Floats, ratios: bool, out: Floats) -> None: ...
+
+class Finder:
+    radii: Floats
+    extents: Floats
+
+class SourceFinder(Finder):
+    def __init__(self, source: Source, count: int, detail: Detail) -> None: ...
+    def search(self, start: int, stop: int) -> Neighborhoods: ...
+
+# sketch
+class Sketch:
+    def __init__(self, tree: KdTree, beside: Sketch | None = None) -> None: ...
+
+# search_tree
+class SearchTree:
+    n: int
+    order: Ints
+    weights: Floats
+    sketch: Sketch | None
+    def __init__(self, tree: KdTree, widths: Ints, sketch: Sketch | None) -> None: ...
+
+def is_sketchable(points: Points) -> bool: ...
+def measured_like(points: Points, values: Floats) -> Points: ...
+
+# nearest
+class TreeFinder(Finder):
+    def __init__(
+        self, queries: SearchTree, targets: SearchTree, count: int, detail: Detail
+    ) -> None: ...
+    def search(self, start: int, stop: int) -> Neighborhoods: ...
+
+# counting
+class TreeCounter:
+    def __init__(
+        self, queries: SearchTree, targets: SearchTree, radius: float, most: float, counts: Floats
+    ) -> None: ...
+    def count(self, start: int, stop: int) -> None: ...
+
+def power_beyond(points: Points, distance: float, unit: float) -> float: ...
+def count_nested(
+    points: Points, radius: float, most: float, counts: Floats, start: int, stop: int
+) -> None: ...
+def count_in_source(
+    source: Source, distance: float, counts: Floats, start: int, stop: int
+) -> None: ...
+
+# grid
+GRID_EDGE: float
+
+class Grid:
+    n: int
+    cells: Ints
+    def __init__(self, origin: Floats, side: float) -> None: ...
+    def locate(self, rows: Floats, out: Ints, add: bool) -> None: ...

@@ -4,6 +4,8 @@
 #define HCVOTE_VECTOR_H
 
 #include <math.h>
+#include <stdint.h>
+#include <string.h>
 
 #ifdef _MSC_VER
 #include <intrin.h>
@@ -67,6 +69,18 @@ PRIMITIVE void vtranspose(vec *rows) {
     rows[1] = _mm256_permute2f128_pd(b, d, 0x20), rows[3] = _mm256_permute2f128_pd(b, d, 0x31);
 }
 
+typedef __m256i ivec; /* eight 32-bit sums, or eight pairs of 16-bit integers */
+
+PRIMITIVE ivec izero(void) { return _mm256_setzero_si256(); }
+PRIMITIVE ivec iload(const int16_t *p) { return _mm256_loadu_si256((const ivec *)p); }
+PRIMITIVE ivec iadd_products(ivec sums, ivec pairs, const int16_t *pair) {
+    int32_t both;
+    memcpy(&both, pair, sizeof both);
+    return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi32(both)));
+}
+PRIMITIVE vec ilower(ivec sums) { return _mm256_cvtepi32_pd(_mm256_castsi256_si128(sums)); }
+PRIMITIVE vec iupper(ivec sums) { return _mm256_cvtepi32_pd(_mm256_extracti128_si256(sums, 1)); }
+
 #else /* Plain C, which compilers turn into SSE2 or NEON. */
 
 typedef struct { double x[4]; } vec;
@@ -100,6 +114,19 @@ PRIMITIVE void vtranspose(vec *rows) {
     vec old[4] = {rows[0], rows[1], rows[2], rows[3]};
     for (int j = 0; j < 4; j++) EACH_LANE rows[j].x[i] = old[i].x[j];
 }
+
+typedef struct { int32_t x[8]; } ivec;
+
+PRIMITIVE ivec izero(void) { ivec r = {{0}}; return r; }
+PRIMITIVE ivec iload(const int16_t *p) { ivec r; memcpy(&r, p, sizeof r); return r; }
+PRIMITIVE ivec iadd_products(ivec sums, ivec pairs, const int16_t *pair) {
+    int16_t halves[16];
+    memcpy(halves, &pairs, sizeof halves);
+    for (int i = 0; i < 8; i++) sums.x[i] += halves[2 * i] * pair[0] + halves[2 * i + 1] * pair[1];
+    return sums;
+}
+PRIMITIVE vec ilower(ivec sums) LANEWISE(sums.x[i])
+PRIMITIVE vec iupper(ivec sums) LANEWISE(sums.x[i + 4])
 
 #endif
 #endif

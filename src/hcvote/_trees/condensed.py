@@ -1,6 +1,7 @@
 """Distances that come from outside: given by the user, by a function, or by SciPy."""
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
@@ -58,14 +59,19 @@ def require_condensed(n: int, run: Run) -> None:
     )
 
 
-def looks_like_distances(values: Floats) -> bool:
-    """Whether rows that were given as points are square, symmetric and zero on the diagonal."""
-    return bool(
+def warn_if_distances(values: Floats, stacklevel: int) -> None:
+    """Warn if rows that were given as points look like a matrix of distances."""
+    if (
         values.shape[0] == values.shape[1] > 2
         and not values.diagonal().any()
         and values.min() >= 0 < values.max()
         and np.allclose(values, values.T, atol=0)
-    )
+    ):
+        warnings.warn(
+            "X is square and symmetric with a zero diagonal, and is being read as points; "
+            'if it holds distances, use the metric "precomputed"',
+            stacklevel=stacklevel,
+        )
 
 
 def _upper_triangle(square: Floats) -> Floats:

@@ -1,6 +1,5 @@
 """The trees of several modes on the same rows."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from .._input import Table
 from .._runtime import Run
 from .._types import Floats
 from .canonical import Leaves, canonical_leaves, given_leaves
-from .condensed import compute_condensed, looks_like_distances
+from .condensed import compute_condensed, warn_if_distances
 from .dense import Buffers
 from .growing import bytes_for, grow_from_distances, grow_from_points, seconds_for
 from .metrics import Metric, check_defined, is_compiled, make_space
@@ -50,12 +49,7 @@ def forest_of_table(
     """Check that the modes can measure the user's rows, and grow their trees."""
     for mode in modes:
         check_defined(table, mode.metric)
-    if looks_like_distances(table.values):
-        warnings.warn(
-            "X is square and symmetric with a zero diagonal, and is being read as points; "
-            'if it holds distances, use the metric "precomputed"',
-            stacklevel=3,
-        )
+    warn_if_distances(table.values, stacklevel=4)
     return grow_forest(canonical_leaves(table.values), modes, run, executor)
 
 

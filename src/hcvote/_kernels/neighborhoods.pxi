@@ -1,0 +1,196 @@
+# What a search for nearest neighbours finds, however it finds it.
+#
+# A point stands for its copies, and weighs as many. A query's radius is the least distance within
+# which the points weigh `count`. Its neighbourhood is every point within that, so ties all count.
+
+from libc.float cimport DBL_MAX, DBL_MIN
+
+cpdef enum Detail:
+    RADII
+    LISTS
+    LISTS_PAST_COPIES  # where the radius is 0, a list goes on to count - 1 rows that are no copies
+
+cdef enum:
+    MOST_LISTED = 1 << 20  # neighbours, beyond which a search returns early
+
+
+cdef inline double kth_key(Keyed* items, Py_ssize_t n, Py_ssize_t count) noexcept nogil:
+    """Move the `count` smallest keys to the front, and return the greatest of them."""
+    cdef double greatest = -INFINITY
+    cdef Py_ssize_t i
+    select_smallest(items, n, count)
+    for i in range(min(n, count)):
+        greatest = max(greatest, items[i].key)
+    return greatest
+
+
+@cython.final
+cdef class Neighborhoods(Owner):
+    """The neighbours of the queries in blocks `start` to `stop`, if they were listed."""
+
+    cdef readonly Py_ssize_t start, stop, size
+    cdef Py_ssize_t n, capacity
+    cdef int64_t* starts
+    cdef Keyed* items  # distances and points
+
+    def __init__(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t size_each):
+        self.start, self.stop = start, stop
+        self.capacity = min((stop - start) * BLOCK * size_each, MOST_LISTED + BLOCK * size_each)
+        self.items = <Keyed*>self.allocate(self.capacity * sizeof(Keyed))
+        self.starts = self.integers((stop - start) * BLOCK + 1)
+        self.starts[0] = 0
+
+    cdef int grow(self, Py_ssize_t more) except -1:
+        self.capacity = 2 * self.capacity + more
+        self.items = <Keyed*>memcpy(
+            self.allocate(self.capacity * sizeof(Keyed)), self.items, self.size * sizeof(Keyed)
+        )
+        return 0
+
+    def as_sparse_rows(self):
+        """The neighbours of one query after another, and where each query's begin."""
+        points, starts = np.empty(self.size, np.int64), np.empty(self.n + 1, np.int64)
+        cdef int64_t[::1] point = points, start = starts
+        cdef Py_ssize_t i
+        for i in range(self.size):
+            point[i] = self.items[i].index
+        memcpy(&start[0], self.starts, (self.n + 1) * sizeof(int64_t))
+        return points, starts
+
+    def average(
+        self, const double[::1] weights, const double[::1] values, bint ratios, double[::1] out
+    ):
+        """For queries that are the points: a mean over the other rows in each neighbourhood.
+
+        It is of own value / their value if `ratios`, else of max(their value, distance).
+        The sums keep their rounding errors, so that points in like places get equal means.
+        """
+        cdef Py_ssize_t query, own, i, other
+        cdef double total, lost, weight, all_weight, term, before, added
+        with nogil:
+            for query in range(self.n):
+                own, total, lost, all_weight = self.start * BLOCK + query, 0, 0, 0
+                for i in range(self.starts[query], self.starts[query + 1]):
+                    other = self.items[i].index
+                    if ratios:
+                        term = min(values[own] / values[other], DBL_MAX * DBL_EPSILON)
+                    else:
+                        term = max(values[other], self.items[i].key)
+                    weight = weights[other] - (other == own)
+                    term, before, all_weight = term * weight, total, all_weight + weight
+                    total += term
+                    added = total - before
+                    lost += (before - (total - added)) + (term - added)
+                out[own] = max((total + lost) / all_weight, SMALLEST)
+
+
+cdef class Finder:
+    """Finds neighbourhoods. Searches of different blocks may run in parallel."""
+
+    cdef Metric metric
+    cdef const double[::1] weights
+    cdef bint has_copies
+    cdef Py_ssize_t count
+    cdef Detail detail
+    cdef readonly object radii
+    cdef readonly object extents  # of the lists: the radii, except past copies
+    cdef double[::1] radius, extent
+
+    cdef prepare(self, Py_ssize_t n_queries, weights, Py_ssize_t count, Detail detail):
+        cdef Py_ssize_t i
+        self.weights, self.count, self.detail = weights, count, detail
+        for i in range(self.weights.shape[0]):
+            self.has_copies |= self.weights[i] != 1
+        self.radius = self.extent = self.radii = self.extents = np.empty(n_queries)
+        if detail == LISTS_PAST_COPIES:
+            self.extent = self.extents = np.empty(n_queries)
+
+    cdef Neighborhoods new_lists(self, Py_ssize_t start, Py_ssize_t stop):
+        return Neighborhoods(start, stop, 0 if self.detail == RADII else self.count + 2)
+
+    cdef double _weighted_kth(
+        self, Keyed* items, Py_ssize_t n, Py_ssize_t count, Keyed* spare
+    ) noexcept nogil:
+        cdef double key = kth_key(items, n, count), weight = 0
+        cdef Py_ssize_t i
+        if not self.has_copies:
+            return key
+        n = min(n, count)
+        for i in range(n):
+            weight += self.weights[items[i].index]
+        if weight <= count:
+            return key
+        items = stable_sort(<Keyed*>memcpy(spare, items, n * sizeof(Keyed)), spare + n, n)
+        weight = self.weights[items.index]
+        while weight < count:
+            items += 1
+            weight += self.weights[items.index]
+        return items.key
+
+    cdef int settle(
+        self, Py_ssize_t query, Keyed* items, Py_ssize_t n, Keyed* spare, Neighborhoods found
+    ) except -1 nogil:
+        """Take the next query's neighbourhood from n candidates' powers. `spare` holds 2n."""
+        cdef Metric metric = self.metric
+        cdef double extent = to_distance(&metric, self._weighted_kth(items, n, self.count, spare))
+        cdef Py_ssize_t i, size = found.size, count = self.count - 1
+        cdef Keyed* listed
+        cdef double distance
+        self.radius[query] = extent
+        if self.detail == RADII:
+            return 0
+        if extent == 0 and self.detail == LISTS_PAST_COPIES:
+            for i in range(n):
+                count += <Py_ssize_t>self.weights[items[i].index] if items[i].key == 0 else 0
+            extent = to_distance(&metric, self._weighted_kth(items, n, count, spare))
+        self.extent[query] = extent
+        if size + n > found.capacity:
+            with gil:
+                found.grow(n)
+        listed = found.items
+        for i in range(n):
+            distance = to_distance(&metric, items[i].key)
+            listed[size] = Keyed(distance, items[i].index)
+            size += distance <= extent
+        found.n += 1
+        found.starts[found.n] = found.size = size
+        return 0
+
+
+@cython.final
+cdef class SourceFinder(Finder):
+    """Reads each row's distances to all rows."""
+
+    cdef Source source
+
+    def __init__(self, Source source, Py_ssize_t count, Detail detail):
+        self.source, self.metric.formula = source, CITYBLOCK  # whose powers are its distances
+        self.prepare(source.n, np.ones(source.n), count, detail)
+
+    def search(self, Py_ssize_t start, Py_ssize_t stop):
+        cdef Py_ssize_t n = self.source.n, block, query, i, size, zeros
+        cdef Neighborhoods found = self.new_lists(start, stop)
+        cdef Owner memory = Owner()
+        cdef double* row = memory.doubles(padded(n))
+        cdef Keyed* items = <Keyed*>memory.allocate(n * sizeof(Keyed))
+        cdef double bound
+        with nogil:
+            for block in range(start, stop):
+                for query in range(block * BLOCK, min(n, (block + 1) * BLOCK)):
+                    self.source.row(query, row)
+                    row[query], size, zeros = 0, min(n, 8 * self.count), 0
+                    # The first few rows bound the neighbourhood, which spares most of a selection.
+                    for i in range(size):
+                        items[i].key, zeros = row[i], zeros + (row[i] == 0)
+                    bound = INFINITY
+                    if size >= zeros + self.count:
+                        bound = kth_key(items, size, zeros + self.count)
+                    size = 0
+                    for i in range(n):
+                        items[size] = Keyed(row[i], i)
+                        size += row[i] <= bound
+                    self.settle(query, items, size, NULL, found)
+                if found.size > MOST_LISTED:
+                    found.stop = block + 1
+                    break
+        return found

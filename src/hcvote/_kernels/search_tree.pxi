@@ -1,0 +1,109 @@
+# A k-d tree whose points have weights, and the 16 points of a leaf as they search another together.
+
+@cython.final
+cdef class SearchTree(Owner):
+    """Its points are numbered in the tree's order, and `order` gives the row of each."""
+
+    cdef KdTree tree
+    cdef readonly Sketch sketch  # or None
+    cdef readonly Py_ssize_t n
+    cdef readonly object order, weights
+    cdef double* totals[MOST_LEVELS]  # the weight of each entry; 0 in the padding
+
+    def __init__(self, KdTree tree, const int64_t[::1] widths, Sketch sketch):
+        cdef Py_ssize_t i, size
+        cdef int height
+        self.tree, self.sketch, self.n = tree, sketch, tree.n
+        self.order, self.weights = np.empty(tree.n, np.int64), np.empty(tree.n)
+        cdef int64_t[::1] order = self.order
+        cdef double[::1] weights = self.weights
+        for height in range(tree.top + 1):
+            size = padded(tree.levels[height].count)
+            self.totals[height] = self.doubles(size)
+            fill(self.totals[height], size, 0)
+        with nogil:
+            for i in range(tree.n):
+                order[i] = tree.order[i]
+                self.totals[0][i] = weights[i] = widths[tree.order[i]]
+            for height in range(tree.top):
+                for i in range(tree.levels[height].count):
+                    self.totals[height + 1][<size_t>i // BLOCK] += self.totals[height][i]
+
+
+def is_sketchable(Points points):
+    return points.metric.formula == EUCLIDEAN or points.metric.formula == SQEUCLIDEAN
+
+
+def measured_like(Points points, values):
+    """Other rows under the same formula."""
+    return Points(values, points.metric.formula, points.metric.p)
+
+
+cdef inline unsigned lanes_of(Py_ssize_t n, Py_ssize_t block) noexcept nogil:
+    """A bit for each of n points that lies in this block."""
+    return (1U << min(<Py_ssize_t>BLOCK, n - block * BLOCK)) - 1
+
+
+cdef inline unsigned block_below(const double* block, double limit) noexcept nogil:
+    cdef unsigned bits = 0
+    cdef int v
+    for v in range(VECS):
+        bits |= vless(vload(block + v * LANES), vsplat(limit)) << (v * LANES)
+    return bits
+
+
+cdef class LeafSearch(Owner):
+    """One thread's scratch. A query looks for powers below its radius, so one of 0 is done."""
+
+    cdef SearchTree queries, targets
+    cdef KdTree tree  # of the targets
+    cdef Metric metric
+    cdef Py_ssize_t leaf
+    cdef const double* block  # the queries, packed
+    cdef const double* rows[BLOCK]
+    cdef double* low  # their box
+    cdef double* high
+    cdef double* corners
+    cdef double[BLOCK] radii
+    cdef double[BLOCK * BLOCK] powers  # from each query to the leaf at hand
+
+    cdef int prepare(self, SearchTree queries, SearchTree targets) except -1:
+        cdef Py_ssize_t columns = targets.tree.metric.columns
+        self.queries, self.targets = queries, targets
+        self.tree, self.metric = targets.tree, targets.tree.metric
+        self.low = self.doubles(4 * columns)
+        self.high, self.corners = self.low + columns, self.low + 2 * columns
+        return 0
+
+    cdef void take_leaf(self, Py_ssize_t leaf) noexcept nogil:
+        cdef const Level* levels = self.queries.tree.levels
+        cdef Py_ssize_t columns = self.metric.columns, i
+        self.leaf, self.block = leaf, levels[0].low + leaf * BLOCK * columns
+        for i in range(min(<Py_ssize_t>BLOCK, self.queries.n - leaf * BLOCK)):
+            self.rows[i] = self.queries.tree.points.row(self.queries.tree.order[leaf * BLOCK + i])
+        unpack(levels[1].low, columns, leaf, self.low)
+        unpack(levels[1].high, columns, leaf, self.high)
+
+    cdef inline unsigned near_box(self, Py_ssize_t other) noexcept nogil:
+        """The queries whose radius reaches the box of another leaf."""
+        cdef Py_ssize_t columns = self.metric.columns
+        cdef double[BLOCK] bounds
+        unpack(self.tree.levels[1].low, columns, other, self.corners)
+        unpack(self.tree.levels[1].high, columns, other, self.corners + columns)
+        cdef ToBoxes boxes = ToBoxes(self.corners, self.corners + columns, self.block, self.block)
+        bounds_to(&self.metric, boxes, bounds)
+        return block_less(bounds, self.radii)
+
+    cdef inline unsigned near_sketch(self, Py_ssize_t other, const double* radii) noexcept nogil:
+        """Estimate all powers to another leaf. Returns the queries with one below these radii."""
+        return self.queries.sketch.estimate(
+            self.leaf, self.targets.sketch, other, radii, self.powers
+        )
+
+    cdef inline void measure(self, unsigned near, Py_ssize_t other) noexcept nogil:
+        """The powers from some queries to another leaf."""
+        cdef const double* block = self.tree.levels[0].low + other * BLOCK * self.metric.columns
+        cdef int i
+        while near:
+            i, near = lowest_bit(near), near & (near - 1)
+            powers_to(&self.metric, self.rows[i], block, 1, self.powers + i * BLOCK)

@@ -1,0 +1,142 @@
+# Rows rounded to 16-bit integers, whose products rule out most pairs at an eighth of the cost.
+#
+# Measured from a common centre, a row x becomes x', a multiple of |x| / 32767 in each column. So
+# |x - x'| <= e|x|, with e = sqrt(columns) / 65534. Sums of integer products are exact, and stay
+# below 2**31. Let D = |x - y| and D' = |x' - y'|. As |y| <= |x| + D,
+#
+#     |D - D'| <= e (2|x| + D).
+#
+# Rounding in doubles moves D' by less than 1e-7 (|x| + |y|), which a slightly larger e covers.
+
+from libc.stdint cimport int16_t
+
+cdef extern from "vector.h" nogil:
+    ctypedef struct ivec:
+        pass
+    ivec izero()
+    ivec iload(const int16_t* pairs)
+    ivec iadd_products(ivec sums, ivec pairs, const int16_t* pair)
+    vec ilower(ivec sums)
+    vec iupper(ivec sums)
+
+cdef extern from *:
+    const double UNSKETCHED "1e-145"  # a shorter row counts as 0, since its squares may vanish
+
+cdef enum:
+    STEPS = 32767
+    CENTRE_SAMPLE = 15
+
+
+@cython.final
+cdef class Sketch(Owner):
+    """The points of a Euclidean k-d tree, leaf by leaf. Sketches to compare share one centre."""
+
+    cdef Py_ssize_t pairs  # of columns
+    cdef int16_t* codes  # a block holds two columns of the first point, of the second, and so on
+    cdef double* steps
+    cdef double* squares  # |x'|**2
+    cdef double* centre
+    cdef double error
+
+    def __init__(self, KdTree tree, Sketch beside=None):
+        cdef Py_ssize_t columns = tree.metric.columns, size = padded(tree.n), leaf
+        self.pairs, self.error = (columns + 1) // 2, sqrt(columns) / (2 * STEPS) + 1e-6
+        self.codes = <int16_t*>self.allocate(size * self.pairs * 2 * sizeof(int16_t))
+        self.steps, self.squares = self.doubles(size), self.doubles(size)
+        self.centre = self.doubles(columns)
+        with nogil:
+            if beside is None:
+                self._find_centre(tree.points)
+            else:
+                memcpy(self.centre, beside.centre, columns * sizeof(double))
+            for leaf in range(blocks_for(tree.n)):
+                self._round(&tree.metric, tree.levels[0].low + leaf * BLOCK * columns, leaf)
+
+    cdef void _find_centre(self, Points points) noexcept nogil:
+        cdef Keyed[CENTRE_SAMPLE] sample
+        cdef Py_ssize_t column, i
+        for column in range(points.metric.columns):
+            for i in range(CENTRE_SAMPLE):
+                sample[i].key = points.row((2 * i + 1) * points.n // (2 * CENTRE_SAMPLE))[column]
+            self.centre[column] = kth_key(sample, CENTRE_SAMPLE, CENTRE_SAMPLE // 2 + 1)
+
+    cdef void _round(
+        self, const Metric* metric, const double* block, Py_ssize_t leaf
+    ) noexcept nogil:
+        cdef int16_t* codes = self.codes + leaf * self.pairs * 2 * BLOCK
+        cdef double* steps = self.steps + leaf * BLOCK
+        cdef double[BLOCK] scales
+        cdef int32_t[BLOCK] squares
+        cdef int32_t[2][BLOCK] rounded
+        cdef Py_ssize_t pair, half, column, i
+        cdef double centre
+        powers_to(metric, self.centre, block, 1, steps)
+        for i in range(BLOCK):
+            steps[i] = sqrt(steps[i]) / STEPS
+            scales[i], squares[i] = 1 / steps[i] if steps[i] * STEPS > UNSKETCHED else 0, 0
+        for pair in range(self.pairs):
+            for half in range(2):
+                column = 2 * pair + half
+                if column == metric.columns:
+                    memset(rounded[1], 0, sizeof(rounded[1]))
+                    break
+                centre = self.centre[column]
+                for i in range(BLOCK):  # the cast rounds down, as its operand is positive
+                    rounded[half][i] = <int32_t>(
+                        (block[column * BLOCK + i] - centre) * scales[i] + (STEPS + 1.5)
+                    ) - (STEPS + 1)
+            for i in range(BLOCK):
+                codes[2 * i], codes[2 * i + 1] = rounded[0][i], rounded[1][i]
+                squares[i] += rounded[0][i] * rounded[0][i] + rounded[1][i] * rounded[1][i]
+            codes += 2 * BLOCK
+        for i in range(BLOCK):
+            self.squares[leaf * BLOCK + i] = squares[i] * steps[i] * steps[i]
+
+    cdef inline double gain(self) noexcept nogil:
+        """Either of D and D' is at most `gain` times the other, plus the query's `slack`."""
+        return 1 / (1 - self.error)
+
+    cdef inline double slack(self, Py_ssize_t entry) noexcept nogil:
+        return (2 * self.error * STEPS * self.steps[entry] + 4 * UNSKETCHED) * self.gain()
+
+    cdef unsigned estimate(
+        self, Py_ssize_t leaf, Sketch to, Py_ssize_t other, const double* radii, double* out
+    ) noexcept nogil:
+        """D'**2 from each point of a leaf to 16 others. Returns who has one below its radius."""
+        cdef Py_ssize_t pairs = self.pairs, pair, first
+        cdef const int16_t* own = self.codes + leaf * pairs * 2 * BLOCK
+        cdef const int16_t* theirs = to.codes + other * pairs * 2 * BLOCK
+        cdef const double* steps = to.steps + other * BLOCK
+        cdef const double* squares = to.squares + other * BLOCK
+        cdef const double* own_steps = self.steps + leaf * BLOCK
+        cdef const double* own_squares = self.squares + leaf * BLOCK
+        cdef const int16_t* both
+        cdef ivec[4] left, right
+        cdef ivec left_codes, right_codes
+        cdef vec[VECS] powers
+        cdef vec factor, square, least
+        cdef unsigned near = 0
+        cdef int i, v
+        for first in range(0, BLOCK, 4):
+            for i in range(4):
+                left[i] = right[i] = izero()
+            for pair in range(pairs):
+                left_codes = iload(theirs + pair * 2 * BLOCK)
+                right_codes = iload(theirs + pair * 2 * BLOCK + BLOCK)
+                for i in range(4):
+                    both = own + 2 * (pair * BLOCK + first + i)
+                    left[i] = iadd_products(left[i], left_codes, both)
+                    right[i] = iadd_products(right[i], right_codes, both)
+            for i in range(4):
+                powers[0], powers[1] = ilower(left[i]), iupper(left[i])
+                powers[2], powers[3] = ilower(right[i]), iupper(right[i])
+                factor, square = vsplat(2 * own_steps[first + i]), vsplat(own_squares[first + i])
+                for v in range(VECS):
+                    powers[v] = vsub(
+                        vadd(square, vload(squares + v * LANES)),
+                        vmul(vmul(powers[v], factor), vload(steps + v * LANES)),
+                    )
+                    vstore(out + (first + i) * BLOCK + v * LANES, powers[v])
+                least = vmin(vmin(powers[0], powers[1]), vmin(powers[2], powers[3]))
+                near |= <unsigned>(vless(least, vsplat(radii[first + i])) != 0) << (first + i)
+        return near

@@ -1,0 +1,80 @@
+"""A k-d tree of the distinct rows, and the two searches of it: nearest points, and counts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._kernels import core
+from .._runtime import Run
+from .._trees.canonical import canonical_leaves
+from .._trees.pruned import kd_tree
+from .._types import Floats, Ints
+
+_SKETCH_FROM_COLUMNS = 7
+_SKETCH_FROM_ROWS = 100
+
+
+class Index(NamedTuple):
+    """Copies of a row share one point. No part of it depends on the order of the rows."""
+
+    tree: core.SearchTree
+    of_row: Ints  # each row's point
+    columns: int
+
+    @property
+    def blocks(self) -> int:
+        """The points search in blocks of 16."""
+        return -(-self.tree.n // 16)
+
+
+def index_rows(
+    like: core.Points,
+    run: Run,
+    rows: Ints | slice = slice(None),
+    beside: Index | None = None,
+    copies: Ints | None = None,
+) -> Index:
+    """Index some rows of these points. To search another index, it must be made `beside` it.
+
+    `copies` gives the weights of rows that are known to be distinct.
+    """
+    leaves = canonical_leaves(like.values[rows])
+    points = core.measured_like(like, leaves.points)
+    tree, columns = kd_tree(points, run), leaves.points.shape[1]
+    if beside is not None:
+        sketch = beside.tree.sketch and core.Sketch(tree, beside.tree.sketch)
+    elif core.is_sketchable(points) and _sketch_pays(points.n, columns):
+        sketch = core.Sketch(tree)
+    else:
+        sketch = None
+    weighted = core.SearchTree(
+        tree, leaves.widths if copies is None else copies[leaves.order], sketch
+    )
+    of_leaf = np.empty(points.n, np.int64)
+    of_leaf[weighted.order] = np.arange(points.n)
+    return Index(weighted, of_leaf[leaves.of_row], columns)
+
+
+def _sketch_pays(n: int, columns: int) -> bool:
+    return columns >= _SKETCH_FROM_COLUMNS and n >= _SKETCH_FROM_ROWS
+
+
+def search_seconds(queries: Index, targets: Index, count: float) -> float:
+    """A rough cost on one thread. It errs high, so a piece is short even if nothing is pruned."""
+    n, columns = targets.tree.n, targets.columns
+    pair = (columns + 8) * (2e-11 if targets.tree.sketch else 8e-11)
+    met = min(n, (count + 16) * 2.0 ** min(columns / 2, 60))
+    if columns > 5:
+        met = max(met, n / 10)
+    return queries.tree.n * (min(count, n) * 2e-8 + met * pair)
+
+
+def count_near(
+    queries: Index, targets: Index, radius: float, most: int, counts: Floats, run: Run
+) -> None:
+    """Add to each query's count the rows at a power below `radius`, until it passes `most`."""
+
+    def count(start: int, stop: int) -> None:
+        core.TreeCounter(queries.tree, targets.tree, radius, most, counts).count(start, stop)
+
+    run.over_range(count, queries.blocks, search_seconds(queries, targets, most / 16))

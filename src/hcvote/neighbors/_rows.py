@@ -1,0 +1,64 @@
+"""Reading rows with their metric: as points that the kernels measure, or as known distances."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._input import Origin, Table, as_table
+from .._runtime import Run
+from .._trees.canonical import canonical_leaves
+from .._trees.condensed import as_condensed, compute_condensed, warn_if_distances
+from .._trees.metrics import Metric, Space, check_defined, check_metric, is_compiled, make_space
+from .._types import Floats, Ints, NanPolicy
+
+_COPIES_HELD = 5  # of the values: sorted, packed, in the tree, sketched, and one in passing
+_BYTES_A_ROW = 160
+
+
+class Known(NamedTuple):
+    """Condensed distances between all rows, taken in `order`."""
+
+    distances: Floats
+    order: Ints
+
+
+def read_rows(
+    X: Any, metric: Metric, p: float | None, nan_policy: NanPolicy, run: Run
+) -> tuple[Table, Known | None]:
+    """The rows that can be scored, and their distances unless the kernels compute the metric."""
+    check_metric(metric, p)
+    if metric == "precomputed":
+        distances, n = as_condensed(X)
+        return Table(np.empty((n, 0)), np.arange(n), Origin(n)), Known(distances, np.arange(n))
+    table = as_table(X, nan_policy=nan_policy, min_rows=2)
+    check_defined(table, metric)
+    warn_if_distances(table.values, stacklevel=4)
+    if is_compiled(metric):
+        return table, None
+    # A function gets the rows as given; SciPy in canonical order, which fixes its rounding.
+    order = np.arange(len(table.rows)) if callable(metric) else canonical_leaves(table.values).order
+    return table, Known(
+        compute_condensed(table.values[order], metric, table.rows[order], run), order
+    )
+
+
+def checked_space(values: Floats, metric: Metric, p: float | None, run: Run) -> Space:
+    """The rows under a compiled metric, if a search of them fits in memory and in float64."""
+    assert isinstance(metric, str)
+    run.require(
+        _COPIES_HELD * values.nbytes + _BYTES_A_ROW * len(values),
+        f"a search of {len(values):,} rows",
+        "use fewer rows or columns, or db_outliers_on_disk",
+    )
+    space = make_space(values, metric, p)
+    if p is not None and p < 1 and math.log2(values.shape[1]) / p > 60:
+        raise ValueError(f"an exponent as small as {p:g} makes the distances overflow float64")
+    return space
+
+
+def in_metric_units(distances: Floats, unit: float) -> Floats:
+    """A kernel's distances as the metric's."""
+    if unit < 1 and float(distances.max()) / unit == math.inf:
+        raise ValueError("the distances overflow float64: divide X by a large number")
+    return distances if unit == 1 else distances / unit
