@@ -50,6 +50,13 @@ def test_noise_rows_are_judged_by_the_cluster_that_suits_them():
     assert result.clusters[[1, 70]].tolist() == [0, 1]
 
 
+def test_noise_rows_among_many_clusters():
+    labels = np.arange(2000) // 20
+    x = 100 * labels + np.tile(np.linspace(-1, 1, 20), 100)
+    result = cluster_deviation(np.r_[x, 4200.5, 7030], np.r_[labels, -1, -1])
+    assert (result.outliers.tolist(), result.clusters[-2:].tolist()) == ([2001], [42, 70])
+
+
 def test_copies_and_lattices():
     assert not cluster_deviation(np.ones((30, 2)), [0] * 30).mask.any()
     assert cluster_deviation([5] * 20 + [6], [0] * 21).outliers.tolist() == [20]

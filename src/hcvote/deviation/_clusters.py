@@ -15,6 +15,7 @@ from .._types import Floats, Ints, NanPolicy
 
 _SD_PER_MAD = 1.482602218505602
 _SD_PER_MEAN_DEVIATION = 1.2533141373155001
+_CANDIDATES = 8
 _PRIOR_ROWS = 30  # the weight, in rows, of the spread that all clusters share
 
 
@@ -45,10 +46,9 @@ def cluster_deviation(
     by their median and MAD. So a tight cluster and a loose one are each judged by their own spread.
 
     Clusterers often put an outlier in a cluster of its own, or call it noise. Rows labelled -1 and
-    those of clusters smaller than `min_size` are therefore judged by the cluster that suits them
-    best. This is no significance test: in clean normal clusters the default flags about 1 row in
-    5,000, or 1 in 100 in clusters of five. Cost: O(rows x columns), plus a distance from each row
-    without a cluster to each centre.
+    those of clusters smaller than `min_size` are therefore judged by whichever of the eight nearest
+    clusters suits them best. This is no significance test: in clean normal clusters the default
+    flags about 1 row in 5,000, or 1 in 100 in clusters of five. Cost: a sort of each column.
 
     Parameters
     ----------
@@ -90,12 +90,12 @@ def cluster_deviation(
     centres, reach, typical, spread = _profiles(rows, homes, len(names))
     scores = (reach - typical[homes]) / spread[homes]
     scores[strays], stray_rows = np.inf, rows[strays]
-    for cluster in np.flatnonzero(real) if len(strays) else ():
+    for cluster in _nearby(stray_rows, centres, np.flatnonzero(real)):
         there = _reach(stray_rows - centres[cluster])
         score = (there - typical[cluster]) / spread[cluster]
         better = score < scores[strays]
         moved = strays[better]
-        scores[moved], reach[moved], homes[moved] = score[better], there[better], cluster
+        scores[moved], reach[moved], homes[moved] = score[better], there[better], cluster[better]
 
     scores = table.aligned(scores, np.nan)
     flagged = scores > threshold if n_outliers is None else top_with_ties(scores, n_outliers)
@@ -108,6 +108,15 @@ def cluster_deviation(
         distances=table.aligned(reach * np.sqrt(reach) / factor.item(), np.nan),
         clusters=lookup[table.aligned(homes, -1)],
     )
+
+
+def _nearby(strays: Floats, centres: Floats, real: Ints) -> Ints:
+    """Candidates x strays: the clusters that may judge each row without one."""
+    if len(real) <= _CANDIDATES or not len(strays):
+        return np.repeat(real[:_CANDIDATES, None], len(strays), axis=1)
+    from scipy.spatial import KDTree
+
+    return real[KDTree(centres[real]).query(strays, _CANDIDATES)[1].T]
 
 
 def _profiles(rows: Floats, homes: Ints, n_clusters: int) -> tuple[Floats, Floats, Floats, Floats]:

@@ -45,8 +45,8 @@ def sequential_exceptions(
     smoothing factor wins: the number of items kept, times the fall in dissimilarity.
 
     This is no significance test. It names exceptions in any set that is not constant: on clean
-    normal values, typically 30% to 40% of them, from the tails. Cost: O(n) a pass, or up to 3n
-    calls of a supplied function.
+    normal values, typically 30% to 40% of them, and more in many columns. Cost: O(n) a pass,
+    or up to 3n calls of a supplied function.
 
     Parameters
     ----------

@@ -77,17 +77,17 @@ def _of_labelled_values(table: Table, alpha: float) -> TestResult:
 
 def _judge_scatter(scatter: Floats, freedom: Floats, alpha: float) -> Verdicts:
     """For tests x groups of sums of squares. A score is a variance over the pooled variance."""
-    from scipy.special import betaincc, betainccinv
+    from scipy.special import betainc, betaincinv
 
     count, total = len(freedom), freedom.sum()
     own = ratio(scatter, sums(scatter)[:, None])
     # Each share is a beta variable. Among groups of one size only the largest can be the rarest.
     sizes = np.unique(freedom)
     largest = np.stack([own[:, freedom == size].max(axis=1) for size in sizes], axis=1)
-    tails = betaincc(sizes / 2, (total - sizes) / 2, largest)
+    tails = betainc((total - sizes) / 2, sizes / 2, 1 - largest)
     rarest = (np.arange(len(own)), tails.argmin(axis=1))
     statistic, pvalue = largest[rarest], np.minimum(count * tails[rarest], 1)
-    critical = betainccinv(sizes / 2, (total - sizes) / 2, alpha / count)[rarest[1]]
+    critical = 1 - betaincinv((total - sizes) / 2, sizes / 2, alpha / count)[rarest[1]]
     flagged = own >= np.where(pvalue < alpha, statistic * TIED, np.inf)[:, None]
     flagged &= freedom == sizes[rarest[1], None]
     return Verdicts(statistic, critical, pvalue, own * total / freedom, flagged)

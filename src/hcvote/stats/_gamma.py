@@ -90,11 +90,11 @@ def _most_extreme(own: Floats, side: str, shape: float | Floats) -> tuple[Floats
 
 
 def _upper_tail(share: Floats, n: int, shape: float | Floats) -> Floats:
-    from scipy.special import betaincc
+    from scipy.special import betainc
 
     if _is_exponential(shape):
         return _fisher_tail(share, n)
-    return n * betaincc(shape, (n - 1) * shape, share)
+    return n * betainc((n - 1) * shape, shape, 1 - share)
 
 
 def _lower_tail(share: Floats, n: int, shape: float | Floats) -> Floats:
@@ -131,13 +131,13 @@ def _fisher_critical(level: float, n: int) -> float:
 
 
 def _critical(level: float | Floats, n: int, shape: float | Floats, upper: Bools) -> Floats:
-    from scipy.special import betainccinv, betaincinv
+    from scipy.special import betaincinv
 
     if _is_exponential(shape):
         lower = -np.expm1(np.log1p(-level) / (n - 1)) / n
         return np.where(upper, _fisher_critical(float(level), n), lower)
-    beta = (shape, (n - 1) * shape, np.minimum(level / n, 1))
-    return np.where(upper, betainccinv(*beta), betaincinv(*beta))
+    rest, each = (n - 1) * shape, np.minimum(level / n, 1)
+    return np.where(upper, 1 - betaincinv(rest, shape, each), betaincinv(shape, rest, each))
 
 
 def _draw_negated_pvalue(
