@@ -23,7 +23,9 @@ class Formula(IntEnum):
 class Points:
     n: int
     values: Floats
-    def __init__(self, values: Floats, formula: Formula, p: float = 0) -> None: ...
+    def __init__(
+        self, values: Floats, formula: Formula, p: float = 0, packed: bool = True
+    ) -> None: ...
 
 def magnitudes(values: Floats) -> tuple[float, float]: ...
 
@@ -95,7 +97,7 @@ def grow_small(
 # kdtree
 class KdOrder:
     n: int
-    def __init__(self, rows: Floats, measured_as: Points) -> None: ...
+    def __init__(self, rows: Floats, measured_as: Points, chosen: Ints | None = None) -> None: ...
     def halve(self, start: int, stop: int) -> int: ...
     def arrange(self, start: int, stop: int) -> None: ...
 
@@ -202,13 +204,19 @@ class Sketch:
 # search_tree
 class SearchTree:
     n: int
-    order: Ints
+    of_row: Ints
     weights: Floats
     sketch: Sketch | None
-    def __init__(self, tree: KdTree, widths: Ints, sketch: Sketch | None) -> None: ...
+    def __init__(
+        self,
+        tree: KdTree,
+        rows: Ints,
+        is_first: NDArray[np.uint8],
+        copies: Ints | None,
+        sketch: Sketch | None,
+    ) -> None: ...
 
 def is_sketchable(points: Points) -> bool: ...
-def measured_like(points: Points, values: Floats) -> Points: ...
 
 # nearest
 class TreeFinder(Finder):

@@ -20,12 +20,13 @@ cdef class KdOrder(Owner):
     cdef Keyed* items
     cdef readonly Py_ssize_t n
 
-    def __init__(self, const double[:, ::1] rows, Points measured_as):
+    def __init__(self, const double[:, ::1] rows, Points measured_as, const int64_t[:] chosen=None):
         cdef Py_ssize_t i
-        self.rows, self.n, self.relative = rows, rows.shape[0], is_divergence(&measured_as.metric)
+        self.rows, self.relative = rows, is_divergence(&measured_as.metric)
+        self.n = rows.shape[0] if chosen is None else chosen.shape[0]
         self.items = <Keyed*>self.allocate(self.n * sizeof(Keyed))
         for i in range(self.n):
-            self.items[i].index = i
+            self.items[i].index = i if chosen is None else chosen[i]
 
     def halve(self, Py_ssize_t start, Py_ssize_t stop):
         """Split a range of more than 16 rows. Returns where the second part starts."""

@@ -183,13 +183,15 @@ cdef class NearestSearch(LeafSearch):
         cdef Keyed* items = self.items + i * self.capacity
         cdef Py_ssize_t j, kept = 0
         cdef double radius
+        cdef Keyed item
         if self.ranked == NULL:
             self.kth[i] = kth_key(items, self.sizes[i], self.count)
             self._narrow(i // LANES * LANES)
         radius = self.radii[i]
         for j in range(self.sizes[i]):
-            items[kept] = items[j]
-            kept += items[kept].key <= radius
+            item = items[j]
+            items[kept] = item
+            kept += item.key <= radius
         self.sizes[i] = kept
 
     cdef int _make_room(self, Py_ssize_t i) except -1 nogil:
@@ -204,6 +206,7 @@ cdef class NearestSearch(LeafSearch):
         """Replace estimates with powers. If only the last matters, surely nearer ones get 0."""
         cdef Keyed* items = self.items + i * self.capacity
         cdef Py_ssize_t n = self.sizes[i], first = 0, size, j
+        cdef const double* query = self.rows + i * self.metric.columns
         cdef double sure = (sqrt(max(self.kth[i], 0)) - self.slack[i]) / self.gain
         if only_the_last and sure > 0:
             first = _partition(items, n, sure * sure, False)
@@ -212,7 +215,7 @@ cdef class NearestSearch(LeafSearch):
         while first < n:
             size = min(<Py_ssize_t>BLOCK, n - first)
             self._pack(items + first, size)
-            powers_to(&self.metric, self.rows[i], self.packed, 1, self.powers)
+            powers_to(&self.metric, query, self.packed, 1, self.powers)
             for j in range(size):
                 items[first + j].key = self.powers[j]
             first += size

@@ -37,7 +37,10 @@ cdef void pack_rows(
 
 @cython.final
 cdef class Points(Owner):
-    """One or more rows, and the formula that measures them."""
+    """One or more rows, and the formula that measures them.
+
+    Unless `packed` they have no blocks, and serve only to build a k-d tree, which packs its own.
+    """
 
     cdef Metric metric
     cdef readonly Py_ssize_t n
@@ -45,13 +48,14 @@ cdef class Points(Owner):
     cdef const double* rows
     cdef double* blocks
 
-    def __init__(self, values, Formula formula, double p=0):
+    def __init__(self, values, Formula formula, double p=0, bint packed=True):
         cdef const double[:, ::1] view = values
         self.values, self.rows, self.n = values, &view[0, 0], view.shape[0]
         self.metric = Metric(formula, view.shape[1], p)
-        self.blocks = self.doubles(padded(self.n) * self.metric.columns)
-        with nogil:
-            pack_rows(self.blocks, self.metric.columns, self.rows, NULL, self.n)
+        if packed:
+            self.blocks = self.doubles(padded(self.n) * self.metric.columns)
+            with nogil:
+                pack_rows(self.blocks, self.metric.columns, self.rows, NULL, self.n)
 
     cdef inline const double* row(self, Py_ssize_t i) noexcept nogil:
         return self.rows + i * self.metric.columns

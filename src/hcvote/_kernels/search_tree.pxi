@@ -2,20 +2,25 @@
 
 @cython.final
 cdef class SearchTree(Owner):
-    """Its points are numbered in the tree's order, and `order` gives the row of each."""
+    """A tree of the first of each group of equal rows. Its points are numbered in its order."""
 
     cdef KdTree tree
     cdef readonly Sketch sketch  # or None
     cdef readonly Py_ssize_t n
-    cdef readonly object order, weights
+    cdef readonly object of_row  # each row's point; undefined for the rows left out
+    cdef readonly object weights
     cdef double* totals[MOST_LEVELS]  # the weight of each entry; 0 in the padding
 
-    def __init__(self, KdTree tree, const int64_t[::1] widths, Sketch sketch):
-        cdef Py_ssize_t i, size
+    def __init__(
+        self, KdTree tree, const int64_t[::1] rows, const uint8_t[::1] is_first,
+        const int64_t[:] copies, Sketch sketch,
+    ):
+        # `rows` and `is_first` are as from `sort_rows`. A row weighs its `copies`, or else 1.
+        cdef Py_ssize_t i, size, point = 0
         cdef int height
         self.tree, self.sketch, self.n = tree, sketch, tree.n
-        self.order, self.weights = np.empty(tree.n, np.int64), np.empty(tree.n)
-        cdef int64_t[::1] order = self.order
+        self.of_row, self.weights = np.empty(tree.points.n, np.int64), np.zeros(tree.n)
+        cdef int64_t[::1] of_row = self.of_row
         cdef double[::1] weights = self.weights
         for height in range(tree.top + 1):
             size = padded(tree.levels[height].count)
@@ -23,8 +28,13 @@ cdef class SearchTree(Owner):
             fill(self.totals[height], size, 0)
         with nogil:
             for i in range(tree.n):
-                order[i] = tree.order[i]
-                self.totals[0][i] = weights[i] = widths[tree.order[i]]
+                of_row[tree.order[i]] = i
+            for i in range(rows.shape[0]):
+                if is_first[i]:
+                    point = of_row[rows[i]]
+                of_row[rows[i]] = point
+                weights[point] += 1 if copies is None else copies[rows[i]]
+            memcpy(self.totals[0], &weights[0], tree.n * sizeof(double))
             for height in range(tree.top):
                 for i in range(tree.levels[height].count):
                     self.totals[height + 1][<size_t>i // BLOCK] += self.totals[height][i]
@@ -32,11 +42,6 @@ cdef class SearchTree(Owner):
 
 def is_sketchable(Points points):
     return points.metric.formula == EUCLIDEAN or points.metric.formula == SQEUCLIDEAN
-
-
-def measured_like(Points points, values):
-    """Other rows under the same formula."""
-    return Points(values, points.metric.formula, points.metric.p)
 
 
 cdef inline unsigned lanes_of(Py_ssize_t n, Py_ssize_t block) noexcept nogil:
@@ -60,7 +65,7 @@ cdef class LeafSearch(Owner):
     cdef Metric metric
     cdef Py_ssize_t leaf
     cdef const double* block  # the queries, packed
-    cdef const double* rows[BLOCK]
+    cdef double* rows  # and one after another
     cdef double* low  # their box
     cdef double* high
     cdef double* corners
@@ -71,7 +76,7 @@ cdef class LeafSearch(Owner):
         cdef Py_ssize_t columns = targets.tree.metric.columns
         self.queries, self.targets = queries, targets
         self.tree, self.metric = targets.tree, targets.tree.metric
-        self.low = self.doubles(4 * columns)
+        self.rows, self.low = self.doubles(BLOCK * columns), self.doubles(4 * columns)
         self.high, self.corners = self.low + columns, self.low + 2 * columns
         return 0
 
@@ -79,8 +84,8 @@ cdef class LeafSearch(Owner):
         cdef const Level* levels = self.queries.tree.levels
         cdef Py_ssize_t columns = self.metric.columns, i
         self.leaf, self.block = leaf, levels[0].low + leaf * BLOCK * columns
-        for i in range(min(<Py_ssize_t>BLOCK, self.queries.n - leaf * BLOCK)):
-            self.rows[i] = self.queries.tree.points.row(self.queries.tree.order[leaf * BLOCK + i])
+        for i in range(BLOCK):
+            unpack(self.block, columns, i, self.rows + i * columns)
         unpack(levels[1].low, columns, leaf, self.low)
         unpack(levels[1].high, columns, leaf, self.high)
 
@@ -102,8 +107,9 @@ cdef class LeafSearch(Owner):
 
     cdef inline void measure(self, unsigned near, Py_ssize_t other) noexcept nogil:
         """The powers from some queries to another leaf."""
-        cdef const double* block = self.tree.levels[0].low + other * BLOCK * self.metric.columns
+        cdef Py_ssize_t columns = self.metric.columns
+        cdef const double* block = self.tree.levels[0].low + other * BLOCK * columns
         cdef int i
         while near:
             i, near = lowest_bit(near), near & (near - 1)
-            powers_to(&self.metric, self.rows[i], block, 1, self.powers + i * BLOCK)
+            powers_to(&self.metric, self.rows + i * columns, block, 1, self.powers + i * BLOCK)

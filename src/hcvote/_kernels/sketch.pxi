@@ -46,18 +46,21 @@ cdef class Sketch(Owner):
         self.centre = self.doubles(columns)
         with nogil:
             if beside is None:
-                self._find_centre(tree.points)
+                self._find_centre(tree)
             else:
                 memcpy(self.centre, beside.centre, columns * sizeof(double))
             for leaf in range(blocks_for(tree.n)):
                 self._round(&tree.metric, tree.levels[0].low + leaf * BLOCK * columns, leaf)
 
-    cdef void _find_centre(self, Points points) noexcept nogil:
+    cdef void _find_centre(self, KdTree tree) noexcept nogil:
         cdef Keyed[CENTRE_SAMPLE] sample
+        cdef const double* rows[CENTRE_SAMPLE]
         cdef Py_ssize_t column, i
-        for column in range(points.metric.columns):
+        for i in range(CENTRE_SAMPLE):
+            rows[i] = tree.points.row(tree.order[(2 * i + 1) * tree.n // (2 * CENTRE_SAMPLE)])
+        for column in range(tree.metric.columns):
             for i in range(CENTRE_SAMPLE):
-                sample[i].key = points.row((2 * i + 1) * points.n // (2 * CENTRE_SAMPLE))[column]
+                sample[i].key = rows[i][column]
             self.centre[column] = kth_key(sample, CENTRE_SAMPLE, CENTRE_SAMPLE // 2 + 1)
 
     cdef void _round(

@@ -89,7 +89,7 @@ def check_defined(table: Table, metric: Metric) -> None:
         raise ValueError(f"the {metric} distance is undefined for {row}, which is {what}")
 
 
-def make_space(values: Floats, metric: str, p: float | None = None) -> Space:
+def make_space(values: Floats, metric: str, p: float | None = None, packed: bool = True) -> Space:
     """Transform and rescale rows for a compiled metric. Rescaling by a power of four is exact."""
     formula, p, unit = _FORMULAS[metric], p or 2, 1.0
     if metric == "minkowski":
@@ -115,7 +115,7 @@ def make_space(values: Floats, metric: str, p: float | None = None) -> Space:
         values, unit, greatest = np.ldexp(values, shift), 2.0**shift, math.ldexp(greatest, shift)
     if metric == "divergence":
         unit = math.sqrt(values.shape[1])
-    return Space(core.Points(values, formula, p), unit, greatest)
+    return Space(core.Points(values, formula, p, packed), unit, greatest)
 
 
 def _directions(values: Floats, centred: bool) -> Floats:

@@ -18,10 +18,16 @@ _TILE_MEMBERS = 4096
 
 
 def kd_tree(
-    points: core.Points, run: Run, boxes: tuple[Floats, Floats] | None = None
+    points: core.Points,
+    run: Run,
+    boxes: tuple[Floats, Floats] | None = None,
+    chosen: Ints | None = None,
 ) -> core.KdTree:
-    """A k-d tree of the points, or of boxes (low and high corners) under the points' metric."""
-    order = core.KdOrder(points.values if boxes is None else boxes[0] + boxes[1], points)
+    """A k-d tree of the points, or of boxes (low and high corners) under the points' metric.
+
+    It holds the `chosen` ones, or all.
+    """
+    order = core.KdOrder(points.values if boxes is None else boxes[0] + boxes[1], points, chosen)
     bounds = [0, order.n]
     while large := [(a, b) for a, b in pairwise(bounds) if b - a > _SPLIT_ALONE]:
         bounds = sorted(bounds + run.map(lambda part: order.halve(*part), large, order.n * 1e-8))

@@ -57,7 +57,7 @@ class Cells:
     def colour(self, most: int, run: Run) -> tuple[Bools, Bools]:
         """Which cells are doubtful, and which lie in the two layers of one."""
         counts, places = self.grid.cells[:, 0], self.grid.cells[:, 1:].astype(float)
-        points = core.Points(places, core.Formula.CHEBYSHEV)
+        points = core.Points(places, core.Formula.CHEBYSHEV, packed=False)
         # A cell at the edge has no bounds: it is never cleared, and clears no other.
         bounded = np.abs(places).max(axis=1) < core.GRID_EDGE
         index = index_rows(points, run, copies=counts * bounded)

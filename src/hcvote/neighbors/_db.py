@@ -95,9 +95,9 @@ def db_outliers(
     if known is not None:
         used, counts = "nested", _count_known(known, d, run)
     elif counts is None:
-        points, unit, _ = checked_space(values, metric, minkowski_p, run)
-        used = "nested" if algorithm == "nested" else "index"
-        count = _count_nested if algorithm == "nested" else _count_by_index
+        nested = algorithm == "nested"
+        points, unit, _ = checked_space(values, metric, minkowski_p, run, packed=nested)
+        used, count = ("nested", _count_nested) if nested else ("index", _count_by_index)
         counts = count(points, core.power_beyond(points, d, unit), most, run)
     run.finish()
     return db_result(table, np.minimum(counts, most + 1).astype(np.int64), most, p, d, used)
@@ -232,7 +232,7 @@ def _greatest_radii(points: core.Points, index: Index, k: int, wanted: int, run:
     rows can be shown not to pass.
     """
 
-    def radii_of(rows: Ints | slice, part: Run) -> Floats:
+    def radii_of(rows: Ints, part: Run) -> Floats:
         queries = index_rows(points, run, rows, index)
         return nearest_in(queries, index, k + 1, core.Detail.RADII, part).finder.radii[
             queries.of_row
@@ -240,9 +240,7 @@ def _greatest_radii(points: core.Points, index: Index, k: int, wanted: int, run:
 
     n = points.n
     if n > 4 * _SAMPLE and k > 16:
-        sample = np.sort(
-            radii_of(np.random.default_rng(0).integers(n, size=_SAMPLE), run.part(0.1))
-        )
+        sample = np.sort(radii_of(np.arange(_SAMPLE) * n // _SAMPLE, run.part(0.1)))
         rank = 3 + 2 * _SAMPLE * wanted // n
         while rank < _SAMPLE // 2:
             counts, bar = np.zeros(index.tree.n), sample[-rank]

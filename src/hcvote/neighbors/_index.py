@@ -6,7 +6,6 @@ import numpy as np
 
 from .._kernels import core
 from .._runtime import Run
-from .._trees.canonical import canonical_leaves
 from .._trees.pruned import kd_tree
 from .._types import Floats, Ints
 
@@ -28,31 +27,28 @@ class Index(NamedTuple):
 
 
 def index_rows(
-    like: core.Points,
+    points: core.Points,
     run: Run,
     rows: Ints | slice = slice(None),
     beside: Index | None = None,
     copies: Ints | None = None,
 ) -> Index:
-    """Index some rows of these points. To search another index, it must be made `beside` it.
+    """Index some rows, in rising order. To search another index, it must be made `beside` it.
 
-    `copies` gives the weights of rows that are known to be distinct.
+    A row weighs its `copies`, or else 1.
     """
-    leaves = canonical_leaves(like.values[rows])
-    points = core.measured_like(like, leaves.points)
-    tree, columns = kd_tree(points, run), leaves.points.shape[1]
+    order, is_first = core.sort_rows(points.values[rows])
+    if len(order) < points.n:
+        order = np.arange(points.n)[rows][order]
+    tree, columns = kd_tree(points, run, chosen=order[is_first]), points.values.shape[1]
     if beside is not None:
         sketch = beside.tree.sketch and core.Sketch(tree, beside.tree.sketch)
-    elif core.is_sketchable(points) and _sketch_pays(points.n, columns):
+    elif core.is_sketchable(points) and _sketch_pays(tree.n, columns):
         sketch = core.Sketch(tree)
     else:
         sketch = None
-    weighted = core.SearchTree(
-        tree, leaves.widths if copies is None else copies[leaves.order], sketch
-    )
-    of_leaf = np.empty(points.n, np.int64)
-    of_leaf[weighted.order] = np.arange(points.n)
-    return Index(weighted, of_leaf[leaves.of_row], columns)
+    weighted = core.SearchTree(tree, order, is_first.view(np.uint8), copies, sketch)
+    return Index(weighted, weighted.of_row[rows], columns)
 
 
 def _sketch_pays(n: int, columns: int) -> bool:

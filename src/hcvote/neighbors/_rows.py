@@ -12,7 +12,7 @@ from .._trees.condensed import as_condensed, compute_condensed, warn_if_distance
 from .._trees.metrics import Metric, Space, check_defined, check_metric, is_compiled, make_space
 from .._types import Floats, Ints, NanPolicy
 
-_COPIES_HELD = 5  # of the values: sorted, packed, in the tree, sketched, and one in passing
+_COPIES_HELD = 2.5  # of the values: transformed, in the tree, and its boxes and sketch
 _BYTES_A_ROW = 160
 
 
@@ -43,7 +43,9 @@ def read_rows(
     )
 
 
-def checked_space(values: Floats, metric: Metric, p: float | None, run: Run) -> Space:
+def checked_space(
+    values: Floats, metric: Metric, p: float | None, run: Run, packed: bool = False
+) -> Space:
     """The rows under a compiled metric, if a search of them fits in memory and in float64."""
     assert isinstance(metric, str)
     run.require(
@@ -51,7 +53,7 @@ def checked_space(values: Floats, metric: Metric, p: float | None, run: Run) -> 
         f"a search of {len(values):,} rows",
         "use fewer rows or columns, or db_outliers_on_disk",
     )
-    space = make_space(values, metric, p)
+    space = make_space(values, metric, p, packed)
     if p is not None and p < 1 and math.log2(values.shape[1]) / p > 60:
         raise ValueError(f"an exponent as small as {p:g} makes the distances overflow float64")
     return space
