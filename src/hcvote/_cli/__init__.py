@@ -48,8 +48,11 @@ def run() -> NoReturn:
     if sys.stdout is None:
         sys.stdout = io.StringIO()
     status = main()
-    # Leaving at once spares the interpreter's shutdown, and its complaint about a closed pipe.
-    os._exit(status)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.freeze()  # nor need it at exit
+    for stream in 1, 2:  # or Python would try a closed pipe again, and complain
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    sys.exit(status)
 
 
 class _WithoutPandas:

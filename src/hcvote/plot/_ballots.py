@@ -17,7 +17,7 @@ _MOST_NUMBERED_SETS = 25
 def ballots(
     result: Any, *, max_rows: int = 15, names: Any = None, ax: "Axes | None" = None
 ) -> "Axes":
-    """Draw which modes voted for each of the highest-scoring rows.
+    """Draw which modes voted for the outliers, and for the rows with the next most votes.
 
     `result` comes from `vote` or `detect`. Outliers have diamonds, and runners-up circles.
 
@@ -27,7 +27,8 @@ def ballots(
     max_rows = check_count("max_rows", max_rows)
     mask = result.mask
     rows = np.flatnonzero((result.votes > 0) | mask)
-    rows = rows[np.argsort(-result.scores[rows], kind="stable")[:max_rows]]
+    support = np.where(mask[rows], len(result.ballots) + 1, result.ballots[:, rows].sum(axis=0))
+    rows = rows[np.lexsort((-result.scores[rows], -support))[:max_rows]]
     cast, modes = result.ballots[:, rows], _mode_names(result)
     ax = axes(ax, (7, 1.8 + 0.24 * max(len(rows), 2)))
 
@@ -38,6 +39,8 @@ def ballots(
         ax.text(0.5, 0.5, "no mode voted for any row", ha="center", transform=ax.transAxes)
     ax.set_xticks(range(len(modes)), modes, rotation=45, ha="right", rotation_mode="anchor")
     ax.set_yticks(range(len(rows)), row_names(rows, names, result.origin))
+    if len(result.outliers) > len(rows):
+        ax.set_xlabel(f"the strongest {len(rows)} of {len(result.outliers):,} outliers", size=9)
     ax.set(xlim=(-0.7, len(modes) + 0.9), ylim=(max(len(rows), 1) - 0.4, -1.4))
     for place, total in enumerate(["votes", *cast.sum(axis=0).tolist()], -1):
         ax.text(len(modes) + 0.7, place, str(total), ha="right", va="center", size=LABEL_POINTS)

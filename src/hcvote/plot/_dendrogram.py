@@ -24,7 +24,7 @@ from ._style import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_OPENED_OUTLIERS = 15
+_MOST_OPENED_OUTLIERS = 10
 _MOST_NAMED_LEAVES = 60
 
 
@@ -52,7 +52,7 @@ def dendrogram(
 
     The roots of `n_clusters` clusters are ringed and their branches coloured. `outliers`, given as
     row positions, are marked. A tree of more than `max_leaves` rows has its small branches drawn
-    as wedges, except on the way to the first 15 outliers; any others mark their wedge.
+    as wedges, except on the way to the first 10 outliers; any others mark their wedge.
     Time is linear in the rows, at any depth.
 
     >>> from hcvote import build_tree, plot
@@ -156,7 +156,7 @@ def _lay_out(tree: Any, opened: Bools, featured: Ints) -> _Drawing:
     room = np.zeros(len(parent))
     room[tips] = np.sqrt(width[tips])
     if width[-1] > _MOST_NAMED_LEAVES:  # make room for the labels
-        room[featured] = np.maximum(room[featured], room.sum() / 45 * (width[featured] == 1))
+        room[featured] = np.maximum(room[featured], room.sum() / 30 * (width[featured] == 1))
     x = np.zeros(len(parent))
     x[tips] = np.cumsum(room[tips]) - room[tips] / 2
     for node, (right, left) in pairs.items():  # children come before their parent
@@ -197,8 +197,9 @@ def _branches(
     shapes = collections.PolyCollection(
         corners.transpose(2, 0, 1),
         facecolors=colours(wedges, FAINT),
+        edgecolors="face",
         alpha=0.6,
-        linewidths=0,
+        linewidths=0.7,
         rasterized=len(wedges) > MOST_VECTOR_MARKS,
     )
     ax.add_collection(shapes)

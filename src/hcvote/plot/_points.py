@@ -7,11 +7,13 @@ import numpy as np
 
 from .._extras import need
 from .._input import label_codes
-from .._types import Floats, Ints
+from .._types import Floats
 from ._projection import Plane, project, table_of
 from ._style import (
+    CLUSTER_STYLES,
     FAINT,
     INK,
+    LABEL_POINTS,
     MOST_VECTOR_MARKS,
     ORDINARY,
     OUTLIER,
@@ -28,13 +30,13 @@ if TYPE_CHECKING:
 
 _MOST_LABELS = 10
 _MOST_RINGS = 100
-_MOST_NUMBERED = 24
+_MOST_IN_LEGEND = 18
 _MOST_DOTS = 200_000
 _RING_POINTS = 26
 
 
 def clusters(X: Any, labels: Any, *, ax: "Axes | None" = None) -> "Axes":
-    """Draw the rows of X, coloured and shaped by cluster, with each cluster's label at its centre.
+    """Draw the rows of X, coloured and shaped by cluster, with a legend of up to 18.
 
     More than two columns are scaled and projected on their two principal axes.
 
@@ -81,7 +83,7 @@ def compare_modes(
     plane = project(table)
     for ax, mode in zip(panels, modes, strict=False):
         labels = build_tree(table.values, mode.method, mode.metric).cut(n_clusters)
-        _draw_clusters(axes(ax), plane, table.aligned(labels, -1), numbered=False)
+        _draw_clusters(axes(ax), plane, table.aligned(labels, -1), with_legend=False)
         ax.set_title(plain(mode.name, 40), fontsize="medium")
         ax.label_outer()
     for ax in panels[len(modes) :]:
@@ -108,10 +110,13 @@ def votes(X: Any, result: Any, *, names: Any = None, ax: "Axes | None" = None) -
 
     voted = np.flatnonzero(result.votes > 0)
     ringed = voted[np.argsort(-result.scores[voted], kind="stable")[:_MOST_RINGS]]
-    diameters = 6 + (_RING_POINTS - 6) * result.votes[ringed] / len(result.ballots)
+    widest = _RING_POINTS if len(result.outliers) <= _MOST_LABELS else 0.6 * _RING_POINTS
+    diameters = 6 + (widest - 6) * result.votes[ringed] / len(result.ballots)
     colours = np.where(mask[ringed], OUTLIER, FAINT).tolist()
     x, y = points[ringed].T
-    ax.scatter(x, y, s=diameters**2, facecolors="none", edgecolors=colours, zorder=3)
+    ax.scatter(
+        x, y, s=diameters**2, facecolors="none", edgecolors=colours, linewidths=0.8, zorder=1.5
+    )
     if len(ringed):
         key = f"wider ring: more of the {len(result.ballots)} votes"
         ax.scatter([], [], s=110, facecolors="none", edgecolors=INK, linewidths=0.7, label=key)
@@ -119,33 +124,38 @@ def votes(X: Any, result: Any, *, names: Any = None, ax: "Axes | None" = None) -
     _frame(ax, plane)
     legend_above(ax)
     named = result.outliers[:_MOST_LABELS]
-    label_points(ax, points[named], row_names(named, names, result.origin), _RING_POINTS / 2)
+    label_points(ax, points[named], row_names(named, names, result.origin), widest / 2)
     return ax
 
 
-def _draw_clusters(ax: "Axes", plane: Plane, labels: Any, numbered: bool = True) -> "Axes":
+def _draw_clusters(ax: "Axes", plane: Plane, labels: Any, with_legend: bool = True) -> "Axes":
     distinct, codes = label_codes(labels, len(plane.points), "labels")
-    codes = np.where(np.isnan(plane.points[:, 0]), -1, codes)
+    drawn = np.flatnonzero((codes >= 0) & ~np.isnan(plane.points[:, 0]))
+    points, codes = plane.points[drawn], codes[drawn]
     # Whole-number labels keep the colours that the dendrogram gives them.
-    styles: Ints = (
-        np.array(
-            [label if type(label) is int else code for code, label in enumerate(distinct)] + [0]
-        )[codes]
-        % 36
-    )
-    for style in np.unique(styles[codes >= 0]).tolist():
-        _dots(ax, plane.points[(styles == style) & (codes >= 0)], len(codes), *cluster_style(style))
+    styles = np.array([own if type(own) is int else code for code, own in enumerate(distinct)], int)
+    # A few stragglers must not fade as the crowd does.
+    is_small = np.bincount(codes)[codes] < len(codes) / 500
+    kinds = styles[codes] % CLUSTER_STYLES + CLUSTER_STYLES * is_small
+    for kind in np.unique(kinds).tolist():
+        crowd = len(codes) if kind < CLUSTER_STYLES else int(is_small.sum())
+        _dots(ax, points[kinds == kind], crowd, *cluster_style(kind))
     _frame(ax, plane)
-    present = np.unique(codes[codes >= 0]).tolist()
-    if numbered and 0 < len(present) <= _MOST_NUMBERED:
-        centres = np.array([_middle(plane.points[codes == code]) for code in present])
-        label_points(ax, centres, [plain(distinct[code]) for code in present], clearance=2)
+    if with_legend and 0 < len(distinct) <= _MOST_IN_LEGEND:
+        line = need("matplotlib.lines", "plot").Line2D
+        keys = [
+            line([], [], color=c, marker=m, ls="", mew=0) for c, m in map(cluster_style, styles)
+        ]
+        ax.legend(
+            keys,
+            list(map(plain, distinct)),
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            frameon=False,
+            fontsize=LABEL_POINTS,
+            handletextpad=0.1,
+        )
     return ax
-
-
-def _middle(points: Floats) -> Floats:
-    """The point nearest the median, so that a label sits on its cluster whatever the shape."""
-    return points[np.abs(points - np.median(points, axis=0)).sum(axis=1).argmin()]
 
 
 def _dots(ax: "Axes", points: Floats, crowd: int, colour: str, marker: str, **style: Any) -> None:

@@ -12,6 +12,7 @@ from ._style import plain
 
 _ROWS_FITTED = 5000
 _LINEAR_SPREADS = 4.0
+_LABEL_LETTERS = 46
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +73,11 @@ def in_spreads(values: Floats) -> Floats:
 def _main_axes(sample: Floats, favoured: Floats) -> Floats:
     """Principal axes. The favoured rows' directions count as much as all the others' spread."""
     centred = sample - sample.mean(axis=0)
+    if len(favoured):
+        # A row stands out best along the directions in which the others vary little.
+        _, spreads, principal = np.linalg.svd(centred, full_matrices=False)
+        usual = spreads**2 / (spreads**2 + len(sample) / 2)
+        favoured = favoured - (favoured @ principal.T * usual) @ principal
     lengths = np.linalg.norm(favoured, axis=1, keepdims=True)
     pull = favoured / np.maximum(lengths, 1e-9) / np.sqrt(np.arange(1, len(favoured) + 1))[:, None]
     stacked = np.vstack([centred, pull * np.linalg.norm(centred), np.zeros((2, sample.shape[1]))])
@@ -86,5 +92,7 @@ def _axis_label(number: int, weights: Floats, origin: Origin) -> str:
         for at in leading.tolist()
         if abs(weights[at]) >= 0.05 or at == leading[0]
     ]
+    while len("".join(terms)) > _LABEL_LETTERS:
+        terms.pop()
     rest = " …" if len(terms) < len(weights) else ""
     return f"projection {number + 1} of {len(weights):,} scaled columns\n{'  '.join(terms)}{rest}"

@@ -1,7 +1,6 @@
 """What the figures share: colours, new axes, and users' text as plain labels."""
 
 from collections.abc import Sequence
-from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,10 +16,13 @@ if TYPE_CHECKING:
 OUTLIER, ORDINARY, INK, FAINT = "#D55E00", "#0072B2", "#222222", "#999999"
 _CLUSTER_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#555555")
 _CLUSTER_MARKERS = "o^sPv*"
+CLUSTER_STYLES = len(_CLUSTER_COLOURS) * len(_CLUSTER_MARKERS)
 
 LABEL_POINTS = 8
 MOST_VECTOR_MARKS = 1500  # more are drawn as pixels, which keeps SVG and PDF files small
 _LABEL_LETTERS = 24
+_SIDES = np.array([(1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1), (0, 1), (0, -1)])
+_REACHES = (2, 12, 26)  # points between a label and its mark
 
 
 def axes(ax: "Axes | None", size: tuple[float, float] = (6.4, 4.4)) -> "Axes":
@@ -32,7 +34,7 @@ def axes(ax: "Axes | None", size: tuple[float, float] = (6.4, 4.4)) -> "Axes":
 
 
 def cluster_style(cluster: int) -> tuple[str, str]:
-    """The colour and marker of a cluster. The pair repeats after 36."""
+    """The colour and marker of a cluster. The pair repeats after CLUSTER_STYLES."""
     turn, colour = divmod(cluster, len(_CLUSTER_COLOURS))
     return _CLUSTER_COLOURS[colour], _CLUSTER_MARKERS[(turn + colour) % len(_CLUSTER_MARKERS)]
 
@@ -40,7 +42,9 @@ def cluster_style(cluster: int) -> tuple[str, str]:
 def plain(text: object, most: int = _LABEL_LETTERS) -> str:
     """A user's text on one short line that Matplotlib will not read as mathematics."""
     line = " ".join("".join(c if c.isprintable() else " " for c in str(text)).split())
-    return (line if len(line) <= most else line[: most - 1] + "…").replace("$", r"\$")
+    if len(line) > most:  # names that begin alike usually differ at the end
+        line = f"{line[: most - 1 - most // 3]}…{line[-(most // 3) :]}"
+    return line.replace("$", r"\$")
 
 
 def row_names(rows: Ints, names: Any, origin: Origin) -> list[str]:
@@ -57,26 +61,35 @@ def row_names(rows: Ints, names: Any, origin: Origin) -> list[str]:
 
 
 def label_points(ax: "Axes", points: Floats, texts: Sequence[str], clearance: float = 6) -> None:
-    """Label points, first come first served, where there is room. Set the axes' limits first."""
+    """Label points in turn, each where it hides the fewest marks. Draw and set limits first."""
     ax.autoscale_view()
     to_points = 72 / ax.figure.dpi
-    spots = ax.transData.transform(points) * to_points
-    frame = np.array(ax.bbox.extents) * to_points
-    taken = [np.r_[spot - 0.7 * clearance, spot + 0.7 * clearance] for spot in spots]
+    spots, frame = ax.transData.transform(points) * to_points, np.array(ax.bbox.extents) * to_points
+    drawn = [np.asarray(line.get_xydata()) for line in ax.lines if line.get_marker() != "None"]
+    thinned = (xy[:: 1 + len(xy) // MOST_VECTOR_MARKS] for xy in drawn)
+    marks = ax.transData.transform(np.vstack([points, *thinned])) * to_points
+
+    sides = np.tile(_SIDES, (len(_REACHES), 1))
+    reaches = np.repeat(_REACHES, len(_SIDES))
+    offsets = sides * (clearance + reaches[:, None]) / np.linalg.norm(sides, axis=1, keepdims=True)
+    taken = np.c_[spots - 0.7 * clearance, spots + 0.7 * clearance]
     for point, spot, text in zip(points, spots, texts, strict=True):
         size = np.array([0.62 * LABEL_POINTS * len(text) + 2, LABEL_POINTS + 3])
-        sides = [(1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1), (0, 1), (0, -1)]
-        for reach, side in product((2, 14, 28), np.array(sides)):
-            offset = side * (clearance + reach)
-            corner = spot + offset + (side - 1) / 2 * size
-            box = np.r_[corner, corner + size]
-            inside = (box[:2] >= frame[:2]).all() and (box[2:] <= frame[2:]).all()
-            if inside and not any(
-                (box[:2] < t[2:]).all() and (t[:2] < box[2:]).all() for t in taken
-            ):
-                taken.append(box)
-                _annotate(ax, text, point, offset, side, leader=reach > 2)
-                break
+        corners = spot + offsets + (sides - 1) / 2 * size
+        boxes = np.c_[corners, corners + size]
+        inside = ((boxes[:, :2] >= frame[:2]) & (boxes[:, 2:] <= frame[2:])).all(axis=1)
+        free = np.flatnonzero(inside & (_overlaps(boxes, taken) == 0))
+        if len(free):
+            hidden = _overlaps(boxes[free], np.c_[marks - 2, marks + 2])
+            best = free[np.argmin(np.minimum(hidden, 3) + reaches[free] / 15)]
+            taken = np.vstack([taken, boxes[best]])
+            _annotate(ax, text, point, offsets[best], sides[best], reaches[best] > _REACHES[0])
+
+
+def _overlaps(boxes: Floats, others: Floats) -> Ints:
+    """How many of the others each box meets. A box is left, bottom, right, top."""
+    meets = (boxes[:, None, :2] < others[:, 2:]) & (others[:, :2] < boxes[:, None, 2:])
+    return meets.all(axis=2).sum(axis=1)
 
 
 def _annotate(
@@ -92,7 +105,9 @@ def _annotate(
         fontsize=LABEL_POINTS,
         color=INK,
         bbox={"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.8},
-        arrowprops={"arrowstyle": "-", "color": FAINT, "linewidth": 0.6} if leader else None,
+        arrowprops={"arrowstyle": "-", "color": INK, "linewidth": 0.5, "shrinkA": 0}
+        if leader
+        else None,
         in_layout=False,
         zorder=6,
     )
