@@ -180,6 +180,11 @@ def test_missing_values(column):
     assert (result.outliers[0], np.flatnonzero(~result.scored).tolist()) == (row, [3])
 
 
+def test_whole_number_labels_stay_whole_among_totals():
+    found = cube_exceptions(with_a_slump()[0], DIMENSIONS, "sold").exceptions()
+    assert set(map(type, found["quarter"])) == {int, type(None)}
+
+
 def test_a_level_may_be_named_like_a_figure():
     view = cube_exceptions({"z": [2, 1], "y": [5, 6]}, "z", "y").view("z")
     assert view.to_frame()[["z_label", "value"]].to_numpy().tolist() == [[1, 6], [2, 5]]

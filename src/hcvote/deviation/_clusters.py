@@ -50,19 +50,14 @@ def cluster_deviation(
     clusters suits them best. This is no significance test: in clean normal clusters the default
     flags about 1 row in 5,000, or 1 in 100 in clusters of five. Cost: a sort of each column.
 
-    Parameters
-    ----------
-    labels
-        A label for each row, from `Tree.cut` or any clusterer, or the name of a column of X.
-    n_outliers
-        Flag this many of the highest scores, with ties, instead of those above `threshold`.
+    Args:
+        labels: A label for each row, from `Tree.cut` or any clusterer, or the name of a column of
+            X.
+        n_outliers: Flag this many of the highest scores, with ties, instead of those above
+            `threshold`.
 
-    References
-    ----------
-    Wilson and Hilferty (1931), The distribution of chi-square.
+    See Wilson and Hilferty (1931), The distribution of chi-square.
 
-    Examples
-    --------
     >>> from hcvote import deviation
     >>> x = [1.0, 1.1, 0.9, 1.2, 0.8, 4.0, 50, 60, 40, 55, 45, 52]
     >>> deviation.cluster_deviation(x, [0] * 6 + [1] * 6).outliers

@@ -49,7 +49,10 @@ class CubeResult(Result):
 
         A level's column is empty where the cell is a total over that level.
         """
-        return cell_frame(*self._strongest(None), self._cube)
+        members, numbers = self._strongest(None)
+        # As objects, or pandas would turn whole numbers with blanks among them into floats.
+        labels = {name: np.fromiter(own, object, len(own)) for name, own in members.items()}
+        return cell_frame(labels, numbers, self._cube)
 
     def _strongest(self, count: int | None) -> tuple[dict[str, list[Any]], dict[str, Floats]]:
         cube, views = self._cube, []
@@ -118,30 +121,19 @@ def cube_exceptions(
     item-by-month cell. This is no significance test: on clean data about 1% to 2% of the cells
     pass the default `tau`. Time and memory grow with the occupied cells of all group-bys.
 
-    Parameters
-    ----------
-    data
-        A long table or a dict of columns. Rows in the same cell are aggregated.
-    dimensions
-        Column names. A nested list is a hierarchy from coarse to fine, as in
-        ``["item", ["quarter", "month"]]``. A dict gives the dimensions names of their own.
-    measure
-        The column of numbers.
-    aggregate
-        "sum" or "mean".
-    tau
-        A cell is an exception if it is more than `tau` SDs from its expected value.
-    fit
-        "robust": effects multiply, ten sweeps of trimmed means, variance c * expected ** rho.
-        "paper": one sweep and c = 1, which depends on the measure's unit.
-        "additive": effects add and the variance is constant, for cells that may be 0 or negative.
+    Args:
+        data: A long table or a dict of columns. Rows in the same cell are aggregated.
+        dimensions: Column names. A nested list is a hierarchy from coarse to fine, as in ``["item",
+            ["quarter", "month"]]``. A dict gives the dimensions names of their own.
+        measure: The column of numbers.
+        aggregate: "sum" or "mean".
+        tau: A cell is an exception if it is more than `tau` SDs from its expected value.
+        fit: "robust": effects multiply, ten sweeps of trimmed means, variance c * expected ** rho.
+            "paper": one sweep and c = 1, which depends on the measure's unit. "additive": effects
+            add and the variance is constant, for cells that may be 0 or negative.
 
-    References
-    ----------
-    Sarawagi, Agrawal and Megiddo (1998), Discovery-driven exploration of OLAP data cubes.
+    See Sarawagi, Agrawal and Megiddo (1998), Discovery-driven exploration of OLAP data cubes.
 
-    Examples
-    --------
     >>> from hcvote import deviation
     >>> sales = {
     ...     "item": [item for item in "ABCDEFGH" for month in range(12)],

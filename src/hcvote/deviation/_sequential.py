@@ -48,25 +48,17 @@ def sequential_exceptions(
     normal values, typically 30% to 40% of them, and more in many columns. Cost: O(n) a pass,
     or up to 3n calls of a supplied function.
 
-    Parameters
-    ----------
-    items
-        Numbers, rows of numbers, or strings.
-    dissimilarity
-        "variance" for numbers, "pattern" for strings, "auto" to choose between them, or a function
-        of a set of items (an array of values or rows, or a list of strings).
-    n_orders
-        How many seeded random orders to try. The result does not depend on the order of `items`,
-        and equal items get equal verdicts.
-    shuffle
-        False makes the single pass of the paper, in the order given. It can miss a repeat.
+    Args:
+        items: Numbers, rows of numbers, or strings.
+        dissimilarity: "variance" for numbers, "pattern" for strings, "auto" to choose between them,
+            or a function of a set of items (an array of values or rows, or a list of strings).
+        n_orders: How many seeded random orders to try. The result does not depend on the order of
+            `items`, and equal items get equal verdicts.
+        shuffle: False makes the single pass of the paper, in the order given. It can miss a repeat.
 
-    References
-    ----------
-    Arning, Agrawal and Raghavan (1996), A linear method for deviation detection in large databases.
+    See Arning, Agrawal and Raghavan (1996), A linear method for deviation detection in large
+    databases.
 
-    Examples
-    --------
     >>> from hcvote import deviation
     >>> deviation.sequential_exceptions([1, 4, 4, 4]).smoothing_factor
     5.0625

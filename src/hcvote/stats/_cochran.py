@@ -27,13 +27,10 @@ def cochran(
     - one variable, with `by` naming the groups to compare. That is one test, and all rows of the
       outlying group are flagged. Groups may differ in size; those of one value are not scored.
 
-    References
-    ----------
-    Cochran (1941), The distribution of the largest of a set of estimated variances as a fraction of
-    their total. 't Lam (2010), Scrutiny of variance results for outliers: Cochran's test optimized.
+    See Cochran (1941), The distribution of the largest of a set of estimated variances as a
+    fraction of their total. 't Lam (2010), Scrutiny of variance results for outliers: Cochran's
+    test optimized.
 
-    Examples
-    --------
     >>> from hcvote import stats
     >>> stats.cochran([[5.0, 5.1, 4.9], [5.2, 5.1, 5.2], [4.0, 5.0, 6.1], [5.0, 5.0, 5.1]]).outliers
     array([2])

@@ -47,13 +47,9 @@ def dixon(
     some milliseconds once for each n. `model` is "normal" or "lognormal"; other arguments are as
     in `grubbs`.
 
-    References
-    ----------
-    Dixon (1951), Ratios involving extreme values. McBane (2006), Programs to compute distribution
-    functions and critical values for extreme value ratios for outlier detection.
+    See Dixon (1951), Ratios involving extreme values. McBane (2006), Programs to compute
+    distribution functions and critical values for extreme value ratios for outlier detection.
 
-    Examples
-    --------
     >>> from hcvote import stats
     >>> result = stats.dixon([40.02, 40.12, 40.16, 40.18, 40.18, 40.20])
     >>> round(result.statistic, 3), round(result.critical, 3), result.rejected

@@ -55,12 +55,8 @@ def generalized_esd(
     by simulation until the whole procedure keeps to alpha. ``calibrate=False`` keeps Rosner's, as
     other software does. Other arguments are as in `tietjen_moore`.
 
-    References
-    ----------
-    Rosner (1983), Percentage points for a generalized ESD many-outlier procedure.
+    See Rosner (1983), Percentage points for a generalized ESD many-outlier procedure.
 
-    Examples
-    --------
     >>> from hcvote import stats
     >>> stats.generalized_esd([5.1, 40, 4.9, 5, 5.2, 4.8, 5.05, -30, 4.95, 5.15], 3).outliers
     array([7, 1])

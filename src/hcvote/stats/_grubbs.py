@@ -41,29 +41,18 @@ def grubbs(
     The statistic is its distance from the mean in SDs. Two outliers can hide each other: if there
     may be several, use `generalized_esd`.
 
-    Parameters
-    ----------
-    x
-        One variable: a sequence, a series, or a table with one numeric column.
-    side
-        "two-sided", "upper" or "lower". Choose before looking at the data.
-    alpha
-        The accepted chance of a false alarm in a sample, or in each group.
-    model
-        "normal", "lognormal", "exponential" or "gamma". Under the last two the statistic is the
-        extreme value's share of the total, and on the lower side small shares reject.
-    shape
-        The gamma shape, if known. Otherwise it is estimated, from five or more values, and the
-        p-value comes from a parametric bootstrap set by `simulations` and `seed`.
-    by
-        A column name or a label for each row. Each group is tested alone.
+    Args:
+        x: One variable: a sequence, a series, or a table with one numeric column.
+        side: "two-sided", "upper" or "lower". Choose before looking at the data.
+        alpha: The accepted chance of a false alarm in a sample, or in each group.
+        model: "normal", "lognormal", "exponential" or "gamma". Under the last two the statistic is
+            the extreme value's share of the total, and on the lower side small shares reject.
+        shape: The gamma shape, if known. Otherwise it is estimated, from five or more values, and
+            the p-value comes from a parametric bootstrap set by `simulations` and `seed`.
+        by: A column name or a label for each row. Each group is tested alone.
 
-    References
-    ----------
-    Grubbs (1969), Procedures for detecting outlying observations in samples.
+    See Grubbs (1969), Procedures for detecting outlying observations in samples.
 
-    Examples
-    --------
     >>> from hcvote import stats
     >>> stats.grubbs([199.31, 199.53, 200.19, 200.82, 201.92, 201.95, 202.18, 245.57])
     Grubbs's test: 1 outlier in 8 rows
@@ -108,12 +97,8 @@ def chauvenet(
     `repeat` applies the criterion again to what is kept, until it flags no more; the figures
     reported remain those of the first pass. `model` is "normal" or "lognormal".
 
-    References
-    ----------
-    Chauvenet (1863), A Manual of Spherical and Practical Astronomy, volume 2.
+    See Chauvenet (1863), A Manual of Spherical and Practical Astronomy, volume 2.
 
-    Examples
-    --------
     >>> from hcvote import stats
     >>> stats.chauvenet([9, 10, 10, 10, 11, 50]).outliers
     array([5])

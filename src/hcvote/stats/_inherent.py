@@ -79,13 +79,9 @@ def inherent(
     Given an `alternative` model, the result also has its `log_likelihood_ratio`, and Grubbs's test
     on `side` `under_alternative`. Other arguments are as in `grubbs`.
 
-    References
-    ----------
-    Shapiro and Wilk (1965), An analysis of variance test for normality. Stephens (1974), EDF
+    See Shapiro and Wilk (1965), An analysis of variance test for normality. Stephens (1974), EDF
     statistics for goodness of fit and some comparisons.
 
-    Examples
-    --------
     >>> from hcvote import stats
     >>> x = [1, 3, 9, 10, 14, 19, 27, 39, 56, 82, 151, 262, 942]
     >>> result = stats.inherent(x, alternative="lognormal")

@@ -84,13 +84,9 @@ def mixture(
     convergence. It gives `fit`, which is of the logarithms under the "lognormal" model. A step
     costs O(n). Other arguments are as in `tietjen_moore`.
 
-    References
-    ----------
-    McLachlan (1987), On bootstrapping the likelihood ratio test statistic for the number of
+    See McLachlan (1987), On bootstrapping the likelihood ratio test statistic for the number of
     components in a normal mixture.
 
-    Examples
-    --------
     >>> from hcvote import stats
     >>> result = stats.mixture([5.1, 9.0, 4.9, 5.0, 5.2, 4.8, 5.05, 1.5, 4.95, 5.15])
     >>> result.outliers, round(result.fit.fraction, 1)

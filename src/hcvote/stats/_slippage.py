@@ -50,12 +50,8 @@ def slippage(
     moved; for k above 1 it must move "up", a gamma `shape` must be known, and the statistic is the
     k largest values' share of the total. For the variance of a whole group, see `cochran`.
 
-    References
-    ----------
-    Barnett and Lewis (1994), Outliers in Statistical Data.
+    See Barnett and Lewis (1994), Outliers in Statistical Data.
 
-    Examples
-    --------
     >>> from hcvote import stats
     >>> waits = [3, 1, 4, 160, 5, 9, 2, 6, 5, 140, 3, 1]
     >>> stats.slippage(waits, 2, model="exponential").outliers

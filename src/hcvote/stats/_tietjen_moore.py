@@ -43,20 +43,14 @@ def tietjen_moore(
     reject. Fix k in advance: one gross outlier takes k - 1 innocent values with it. If k is only
     bounded, use `generalized_esd`. Cost: O(n), and O(k) for each simulated sample.
 
-    Parameters
-    ----------
-    model
-        "normal" or "lognormal". `side`, `alpha` and `by` are as in `grubbs`.
-    simulations, seed
-        The size and seed of the simulated null: by default 100,000 samples, or down to 10,000
-        where they are costly. The process keeps recent nulls, so a second call is immediate.
+    Args:
+        model: "normal" or "lognormal". `side`, `alpha` and `by` are as in `grubbs`.
+        simulations, seed: The size and seed of the simulated null: by default 100,000 samples, or
+            down to 10,000 where they are costly. The process keeps recent nulls, so a second call
+            is immediate.
 
-    References
-    ----------
-    Tietjen and Moore (1972), Some Grubbs-type statistics for the detection of several outliers.
+    See Tietjen and Moore (1972), Some Grubbs-type statistics for the detection of several outliers.
 
-    Examples
-    --------
     >>> from hcvote import stats
     >>> stats.tietjen_moore([5.1, 9.0, 4.9, 5.0, 5.2, 4.8, 5.05, 1.5], 2).outliers
     array([1, 7])
