@@ -15,12 +15,12 @@ PLATFORM = sysconfig.get_platform()
 MSVC = PLATFORM.startswith("win")
 STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
-# Fused multiply-adds would change last bits, and with them the order of near-tied merges.
+# Contracting into multiply-adds would change last bits, and with them the order of near-tied merges.
 EXACT = ["/O2", "/fp:precise"] if MSVC else ["-O3", "-ffp-contract=off", "-fno-math-errno"]
 DEBUG = [] if MSVC or CHECKS else ["-g0"]
 MODULES = {"_cpu": [], "_core": []}
 if PLATFORM in ("linux-x86_64", "win-amd64"):
-    MODULES["_core_avx2"] = ["/arch:AVX2" if MSVC else "-mavx2"]
+    MODULES["_core_avx2"] = ["/arch:AVX2"] if MSVC else ["-mavx2", "-mfma"]
 
 extensions = [
     Extension(

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from enum import IntEnum
 
 import numpy as np
@@ -23,11 +24,14 @@ class Formula(IntEnum):
 class Points:
     n: int
     values: Floats
+    convex: bool
+    holds_squares: bool
     def __init__(
         self, values: Floats, formula: Formula, p: float = 0, packed: bool = True
     ) -> None: ...
 
 def magnitudes(values: Floats) -> tuple[float, float]: ...
+def are_distances(values: Floats) -> bool: ...
 
 # sources
 def row_stride(n: int) -> int: ...
@@ -40,7 +44,7 @@ class Computed(Source):
     def __init__(self, points: Points, powers: bool) -> None: ...
 
 class Matrix(Source):
-    def __init__(self, n: int, buffer: Floats) -> None: ...
+    def __init__(self, n: int, buffer: Floats, points: Points) -> None: ...
     @staticmethod
     def buffer_size(n: int) -> int: ...
 
@@ -76,7 +80,6 @@ class Chain:
         buffer: Floats,
         merges: Merges,
         names: Ints | None = None,
-        scale: float = 1,
     ) -> None: ...
     @staticmethod
     def fewest_rows(n: int) -> int: ...
@@ -91,7 +94,7 @@ class Prim:
 
 # small_trees
 def grow_small(
-    points: Points, linkages: list[Linkage], widths: Ints, unit: float
+    sources: Sequence[Source], linkages: list[Linkage], widths: Ints, unit: float
 ) -> tuple[Ints, Floats]: ...
 
 # kdtree

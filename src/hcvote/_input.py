@@ -129,7 +129,7 @@ def as_floats(X: Any) -> Floats:
         kind = {"c": "complex numbers", "U": "text", "S": "text"}.get(array.dtype.kind, array.dtype)
         raise TypeError(f"expected real numbers, got {kind}")
     try:
-        floats = np.require(array, np.float64, ["C", "ALIGNED"])
+        floats = array.astype(np.float64, order="C", copy=not array.flags.aligned)
     except OverflowError as error:
         raise ValueError("a value is too large for float64") from error
     mask = getattr(X, "_mask", None) if isinstance(X, np.ndarray) else None

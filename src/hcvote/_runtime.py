@@ -141,6 +141,8 @@ class Run:
         bytes_each: float,
     ) -> list[Answer]:
         """Call `task(item, part)` for each item, longest first, and as many at once as fit."""
+        if len(items) == 1:
+            return [task(items[0], self)]
         total = sum(seconds)
         at_once = min(self.threads, len(items))
         if not self.fits(at_once * bytes_each):

@@ -1,8 +1,9 @@
 # Vector primitives, helpers on blocks of 16 doubles, and memory that its owner frees.
 
 cimport cython
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, NAN, fabs, pow, sqrt
+from libc.math cimport INFINITY, NAN, fabs, frexp, ldexp, pow, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
@@ -22,6 +23,7 @@ cdef extern from "vector.h" nogil:
     vec vsplat(double x)
     vec vadd(vec a, vec b)
     vec vsub(vec a, vec b)
+    vec vsub_on_multiplier(vec a, vec b)  # the same bits, for loops that crowd the adders
     vec vmul(vec a, vec b)
     vec vdiv(vec a, vec b)
     vec vmin(vec a, vec b)
@@ -39,6 +41,7 @@ cdef enum:
     VECS = 4  # in a block: enough independent sums to hide the latency of an addition
     BLOCK = 16
     CACHE_LINE = 64
+    BRIEF = 10000  # values: for fewer, handing over the GIL costs more than the work
 
 
 cdef inline Py_ssize_t blocks_for(Py_ssize_t count) noexcept nogil:

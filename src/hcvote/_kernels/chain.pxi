@@ -15,7 +15,7 @@
 cdef enum:
     WIDEST_REBUILT = 64
     REBUILD_ROWS = 7  # the wider child goes first, so each further row at least halves the width
-    EAGER_ROWS = 600
+    EAGER_ROWS = 300  # for each unit of the cost of the source, which a lazy chain reads twice
 
 ctypedef struct Step:
     int32_t kept  # places in a row; no chain could finish 2**31 clusters
@@ -45,9 +45,9 @@ ctypedef struct Slot:
 cdef class Chain(Algorithm):
     cdef Linkage linkage
     cdef const int64_t* names  # each item's leaf in `merges`, where the two differ
-    cdef double scale  # keeps Ward's squares in range
+    cdef double scale  # if distances are squared for Ward: leaves small ones all the range there is
     cdef bint eager
-    cdef Py_ssize_t n, stride, n_steps, depth, newest, n_slots, n_live
+    cdef Py_ssize_t n, stride, n_steps, depth, newest, n_slots, n_live, eager_rows
     cdef Step* steps
     cdef Lineage* lineage
     cdef Cluster* clusters
@@ -67,7 +67,7 @@ cdef class Chain(Algorithm):
 
     def __init__(
         self, Source source, Linkage linkage, const int64_t[::1] widths, double[::1] buffer,
-        Merges merges, const int64_t[::1] names=None, double scale=1,
+        Merges merges, const int64_t[::1] names=None,
     ):
         cdef Py_ssize_t rows = (buffer.shape[0] - 8) // row_stride(source.n) - REBUILD_ROWS
         rows = max(min(rows, source.n), Chain.fewest_rows(source.n))
@@ -75,7 +75,6 @@ cdef class Chain(Algorithm):
         self.start(source, merges)
         cdef double* cells = aligned_cells(buffer, (rows + REBUILD_ROWS) * row_stride(source.n))
         self.prepare(linkage, &widths[0], cells, rows)
-        self.scale = scale
         if names is not None:
             self.names = &names[0]
 
@@ -83,7 +82,12 @@ cdef class Chain(Algorithm):
         self, Linkage linkage, const int64_t* widths, double* cells, Py_ssize_t rows
     ) except *:
         cdef Py_ssize_t n = self.source.n, i
-        self.linkage, self.eager, self.scale = linkage, True, 1
+        cdef int exponent
+        self.linkage, self.eager = linkage, True
+        self.eager_rows = min(rows, EAGER_ROWS * min(self.source.cost + 1, 5))
+        if linkage == WARD and self.source.powers_of == NULL:
+            frexp(self.source.greatest(), &exponent)
+            self.scale = ldexp(1, min(1000, 480 - exponent))
         self.n, self.stride, self.n_slots, self.spare_rows = n, row_stride(n), rows, cells
         self.steps = <Step*>self.allocate(n * sizeof(Step))
         self.lineage = <Lineage*>self.allocate(n * sizeof(Lineage))
@@ -154,7 +158,8 @@ cdef class Chain(Algorithm):
         cdef double share = 0.5 if self.linkage == WEIGHTED else dropped.width / width
         if self.linkage == WARD:
             offset = share * (kept.width / width) * row[hole]
-            distance = sqrt(2 * max(distance, 0)) / self.scale
+            distance = 2 * max(distance, 0)
+            distance = sqrt(distance) / self.scale if self.scale else distance
             self.inverse_width[kept.place] = 1 / width
             self.inverse_width[hole] = self.inverse_width[last]
         self.steps[t] = Step(kept.place, hole, share)
@@ -227,14 +232,15 @@ cdef class Chain(Algorithm):
         cdef Py_ssize_t t
         cdef Step step
         cdef double x, y
+        cdef Linkage linkage = self.linkage
         for t in range(start, stop):
             step = steps[t]
             x, y = row[step.kept], row[step.dropped]
-            if self.linkage == COMPLETE:
+            if linkage == COMPLETE:
                 row[step.kept] = x if x > y else y
             else:
                 x += step.share * (y - x)
-                row[step.kept] = x - self.lineage[t].offset if self.linkage == WARD else x
+                row[step.kept] = x - self.lineage[t].offset if linkage == WARD else x
             row[step.dropped] = last[-t]
 
     cdef inline double* _current_row(self, int64_t index, int64_t pinned) noexcept nogil:
@@ -250,7 +256,7 @@ cdef class Chain(Algorithm):
         cdef Cluster* cluster = self.clusters + index
         cdef Slot* slots = self.slots
         cdef Py_ssize_t i, place = cluster.place
-        if self.eager and self.n_live == min(self.n_slots, EAGER_ROWS):
+        if self.eager and self.n_live == self.eager_rows:
             self.eager = False
             for i in range(self.n_live):
                 self.clusters[self.pool.items[slots[i].place]].replayed = self.n_steps
@@ -271,7 +277,7 @@ cdef class Chain(Algorithm):
     cdef inline void _square_for_ward(self, double* row, Py_ssize_t count) noexcept nogil:
         cdef double scale = self.scale
         cdef Py_ssize_t i
-        for i in range(count if self.linkage == WARD else 0):
+        for i in range(count if scale else 0):
             row[i] = (row[i] * scale) * (row[i] * scale)
 
     cdef void _drop_a_row(self, int64_t pinned) noexcept nogil:

@@ -128,8 +128,9 @@ cdef vec _raised(vec base, double p) noexcept nogil:
     return vload(lanes)
 
 
-cdef inline vec _add_term(Term* term, vec total, Pair pair) noexcept nogil:
-    cdef vec gap = vsub(pair.a, pair.b)
+cdef inline vec _add_term(Term* term, vec total, Pair pair, int v) noexcept nogil:
+    cdef bint balance = Term is Absolute or (Term is Square and v & 1)
+    cdef vec gap = vsub_on_multiplier(pair.a, pair.b) if balance else vsub(pair.a, pair.b)
     if Term is Absolute:
         return vadd(total, vabs(gap))
     elif Term is Square:
@@ -187,7 +188,7 @@ cdef void _sweep(
         for column in range(paired, columns):
             for v in range(VECS):
                 at = base + column * BLOCK + v * LANES
-                totals[v] = _add_term(term, totals[v], _operands(to, column, at))
+                totals[v] = _add_term(term, totals[v], _operands(to, column, at), v)
 
         if Term is GuardedPower:
             for v in range(VECS):

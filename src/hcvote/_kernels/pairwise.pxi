@@ -29,7 +29,7 @@ def fill_condensed(Points points, double[::1] out, double unit, Py_ssize_t start
     """SciPy's condensed distances, divided by `unit`, for the rows from `start` to `stop`."""
     cdef Py_ssize_t n = points.n, height, width, top, left, right, i, j, first
     width = min(points_in_cache(&points.metric) * 4, 512)
-    height = 4 * TILE_VALUES // width
+    height = BLOCK if n < 2000 else max(BLOCK, 4 * TILE_VALUES // width)  # tall wastes the diagonal
     cdef Owner memory = Owner()
     cdef double* tile = memory.doubles(height * width)
     cdef double* row
@@ -44,7 +44,10 @@ def fill_condensed(Points points, double[::1] out, double unit, Py_ssize_t start
                 for i in range(top, min(top + height, right - 1)):
                     first = max(left, i + 1)
                     row = tile + (i - top) * width + first - left
-                    if unit != 1:
+                    if unit == 2:  # as for the cosine, where a division would double the time
+                        for j in range(right - first):
+                            row[j] *= 0.5
+                    elif unit != 1:
                         for j in range(right - first):
                             row[j] /= unit
                     memcpy(&out[condensed_row(n, i) + first], row, (right - first) * sizeof(double))
@@ -79,6 +82,19 @@ cdef void _put_mirrored(
                 _put(out + (j + k) * stride + i + LANES, lower[k], stream)
 
 
+cdef void _diagonal_tile(
+    Points points, Py_ssize_t top, Py_ssize_t side, double* tile, Py_ssize_t stride
+) noexcept nogil:
+    cdef Py_ssize_t at, first, rest
+    cdef double* corner
+    for at in range(0, side, 16):
+        corner, first, rest = tile + at * stride + at, top + at, padded(side) - at - BLOCK
+        distance_tile(
+            points, points.row(first), min(BLOCK, side - at), first, top + side, corner, stride
+        )
+        _put_mirrored(corner + BLOCK, stride, BLOCK, rest, corner + BLOCK * stride, stride, False)
+
+
 def fill_square(Points points, Matrix matrix, Py_ssize_t start, Py_ssize_t stop):
     """Fill bands `start` to `stop` of the matrix, right of the diagonal, and their mirrors."""
     cdef Py_ssize_t n = points.n, stride = matrix.stride
@@ -95,9 +111,12 @@ def fill_square(Points points, Matrix matrix, Py_ssize_t start, Py_ssize_t stop)
             for across in range(band, (n + TILE - 1) // TILE):
                 left = across * TILE
                 width, corner = padded(min(TILE, n - left)), matrix.cells + top * stride + left
-                distance_tile(
-                    points, points.row(top), height, left, left + width, tile, tile_stride
-                )
+                if left == top:
+                    _diagonal_tile(points, top, height, tile, tile_stride)
+                else:
+                    distance_tile(
+                        points, points.row(top), height, left, left + width, tile, tile_stride
+                    )
                 for i in range(height):
                     for j in range(0, width, 4):
                         _put(corner + i * stride + j, vload(tile + i * tile_stride + j), stream)

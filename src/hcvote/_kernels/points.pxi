@@ -45,6 +45,7 @@ cdef class Points(Owner):
     cdef Metric metric
     cdef readonly Py_ssize_t n
     cdef readonly object values
+    cdef readonly bint convex, holds_squares
     cdef const double* rows
     cdef double* blocks
 
@@ -52,10 +53,18 @@ cdef class Points(Owner):
         cdef const double[:, ::1] view = values
         self.values, self.rows, self.n = values, &view[0, 0], view.shape[0]
         self.metric = Metric(formula, view.shape[1], p)
-        if packed:
-            self.blocks = self.doubles(padded(self.n) * self.metric.columns)
+        self.convex, self.holds_squares = is_convex(&self.metric), formula == EUCLIDEAN
+        if not packed:
+            return
+        self.blocks = self.doubles(padded(self.n) * self.metric.columns)
+        if self.n * self.metric.columns < BRIEF:
+            pack_rows(self.blocks, self.metric.columns, self.rows, NULL, self.n)
+        else:
             with nogil:
                 pack_rows(self.blocks, self.metric.columns, self.rows, NULL, self.n)
+
+    cdef double greatest(self) noexcept nogil:
+        return _magnitudes(self.rows, self.n * self.metric.columns)[1]
 
     cdef inline const double* row(self, Py_ssize_t i) noexcept nogil:
         return self.rows + i * self.metric.columns
@@ -64,13 +73,39 @@ cdef class Points(Owner):
         return self.blocks + (i // BLOCK) * BLOCK * self.metric.columns
 
 
+cdef inline vec _load_before(const double* values, Py_ssize_t at, Py_ssize_t end) noexcept nogil:
+    """Four values, repeating the last one rather than reading past the end."""
+    cdef double[LANES] lanes
+    cdef int i
+    if at + LANES <= end:
+        return vload(values + at)
+    for i in range(LANES):
+        lanes[i] = values[min(at + i, end - 1)]
+    return vload(lanes)
+
+
+cdef (double, double) _magnitudes(const double* values, Py_ssize_t count) noexcept nogil:
+    cdef vec size, least = vsplat(INFINITY), negated = vsplat(0), zero = vsplat(0)
+    cdef Py_ssize_t i
+    for i in range(0, count, 4):
+        size = vabs(_load_before(values, i, count))
+        least = vmin(least, vif_differ(size, zero, size, vsplat(INFINITY)))
+        negated = vmin(negated, vsub(zero, size))
+    return vleast(least), -vleast(negated)
+
+
 def magnitudes(const double[:, ::1] values):
     """The least magnitude above zero, and the greatest."""
-    cdef double least = INFINITY, greatest = 0, size
-    cdef Py_ssize_t i, j
+    return _magnitudes(&values[0, 0], values.shape[0] * values.shape[1])
+
+
+def are_distances(const double[::1] values):
+    """Whether all values are finite and none is negative."""
+    cdef Py_ssize_t i, count = values.shape[0]
+    cdef unsigned right = 15
+    cdef vec x
     with nogil:
-        for i in range(values.shape[0]):
-            for j in range(values.shape[1]):
-                size = fabs(values[i, j])
-                least, greatest = min(least, size if size > 0 else INFINITY), max(greatest, size)
-    return least, greatest
+        for i in range(0, count, 4):
+            x = _load_before(&values[0], i, count)
+            right &= vless(x, vsplat(INFINITY)) & ~vless(x, vsplat(0))
+    return right == 15

@@ -2,6 +2,7 @@
 
 cdef enum:
     LOOKAHEAD = 48  # loads that a strided read keeps in flight
+    CACHED_CONDENSED = 1600  # rows whose distances need no prefetching
 
 
 cpdef Py_ssize_t row_stride(Py_ssize_t n) noexcept nogil:
@@ -26,12 +27,15 @@ ctypedef struct Pool:  # the items that are left, side by side, so that a scan m
     double* blocks  # their coordinates, if the source has any
 
 
-cdef class Source:
+cdef class Source(Owner):
     """A row may run on to the end of its last block, and hold anything for the item itself."""
 
     cdef readonly Py_ssize_t n
     cdef readonly Py_ssize_t cost  # of an entry, relative to one that is read in order
     cdef const Metric* powers_of  # if the rows hold powers
+
+    cdef double greatest(self) noexcept nogil:
+        """The order of magnitude of the greatest distance."""
 
     cdef void row(self, Py_ssize_t i, double* out) noexcept nogil:
         """Distances from i to all items."""
@@ -64,6 +68,9 @@ cdef class Computed(Source):
         self.points, self.n, self.cost = points, points.n, 1 + points.metric.columns // 4
         self.powers_of = &points.metric if powers else NULL
 
+    cdef double greatest(self) noexcept nogil:
+        return self.points.greatest()
+
     cdef void row(self, Py_ssize_t i, double* out) noexcept nogil:
         cdef Pool everything = Pool(self.n, NULL, self.points.blocks)
         self.row_to_pool(i, &everything, out, STORE)
@@ -93,16 +100,21 @@ cdef class Matrix(Source):
     """A square matrix in a borrowed buffer, for others to fill."""
 
     cdef object buffer
+    cdef Points points  # that the distances come from
     cdef double* cells
     cdef Py_ssize_t stride
 
-    def __init__(self, Py_ssize_t n, buffer):
-        self.n, self.cost, self.stride, self.buffer = n, 1, row_stride(n), buffer
+    def __init__(self, Py_ssize_t n, buffer, Points points):
+        self.n, self.cost, self.stride = n, 1, row_stride(n)
+        self.buffer, self.points = buffer, points
         self.cells = aligned_cells(buffer, padded(n) * self.stride)
 
     @staticmethod
     def buffer_size(Py_ssize_t n):
         return <object>padded(n) * row_stride(n) + 8
+
+    cdef double greatest(self) noexcept nogil:
+        return self.points.greatest()
 
     cdef void row(self, Py_ssize_t i, double* out) noexcept nogil:
         memcpy(out, self.cells + i * self.stride, self.n * sizeof(double))
@@ -120,36 +132,55 @@ cdef class Matrix(Source):
             out[place] = distance if action == STORE else min(out[place], distance)
 
 
+ctypedef struct Offsets:  # of an item in condensed distances, as the lower or the higher of a pair
+    int64_t row
+    int64_t column
+
+
+cdef inline int64_t _cell(Offsets a, Offsets b) noexcept nogil:
+    """Both offsets rise with the item. Any cell will do for an item and itself."""
+    return max(0, min(a.row, b.row) + max(a.column, b.column))
+
+
 @cython.final
 cdef class Condensed(Source):
     """Some of the rows of SciPy's condensed distances, in any order. They are never copied."""
 
     cdef const double[::1] distances
-    cdef const int64_t[::1] rows
-    cdef Py_ssize_t n_rows
+    cdef Offsets* offsets
 
     def __init__(self, const double[::1] distances, Py_ssize_t n_rows, const int64_t[::1] rows):
-        self.distances, self.n_rows, self.rows = distances, n_rows, rows
-        self.n, self.cost = rows.shape[0], 4
+        cdef Py_ssize_t i
+        self.distances, self.n, self.cost = distances, rows.shape[0], 4
+        self.offsets = <Offsets*>self.allocate((self.n + LOOKAHEAD) * sizeof(Offsets))
+        for i in range(self.n + LOOKAHEAD):
+            self.offsets[i].column = rows[min(i, self.n - 1)]
+            self.offsets[i].row = condensed_row(n_rows, self.offsets[i].column)
 
-    cdef inline const double* _cell(self, int64_t i, int64_t j) noexcept nogil:
-        cdef int64_t low = min(i, j), high = max(i, j)
-        return &self.distances[(condensed_row(self.n_rows, low) + high) * (low < high)]
+    cdef double greatest(self) noexcept nogil:
+        return _magnitudes(&self.distances[0], self.distances.shape[0])[1]
 
     cdef void row(self, Py_ssize_t i, double* out) noexcept nogil:
-        cdef Py_ssize_t j, last = self.n - 1
-        cdef int64_t row = self.rows[i]
+        cdef const double* distances = &self.distances[0]
+        cdef const Offsets* offsets = self.offsets
+        cdef Offsets own = offsets[i]
+        cdef Py_ssize_t j
         for j in range(self.n):
-            prefetch(self._cell(row, self.rows[min(j + LOOKAHEAD, last)]))
-            out[j] = self._cell(row, self.rows[j])[0]
+            prefetch(distances + _cell(own, offsets[j + LOOKAHEAD]))
+            out[j] = distances[_cell(own, offsets[j])]
 
     cdef void row_to_pool(
         self, Py_ssize_t i, const Pool* pool, double* out, Action action
     ) noexcept nogil:
+        cdef const double* distances = &self.distances[0]
+        cdef const Offsets* offsets = self.offsets
+        cdef const int64_t* items = pool.items
+        cdef Offsets own = offsets[i]
+        cdef bint far = self.n > CACHED_CONDENSED
         cdef Py_ssize_t place
-        cdef int64_t row = self.rows[i]
         cdef double distance
         for place in range(pool.count):
-            prefetch(self._cell(row, self.rows[pool.items[place + LOOKAHEAD]]))
-            distance = self._cell(row, self.rows[pool.items[place]])[0]
+            if far:
+                prefetch(distances + _cell(own, offsets[items[place + LOOKAHEAD]]))
+            distance = distances[_cell(own, offsets[items[place]])]
             out[place] = distance if action == STORE else min(out[place], distance)

@@ -20,16 +20,16 @@ PRIMITIVE int count_bits(unsigned bits) { return __builtin_popcount(bits); }
 PRIMITIVE void prefetch(const void *p) { __builtin_prefetch(p); }
 #endif
 
-/* True only if the operating system also saves the wide registers. */
+/* AVX2 with FMA, and only if the operating system also saves the wide registers. */
 static inline int cpu_has_avx2(void) {
 #if defined(_MSC_VER) && defined(_M_X64)
     int r[4];
     __cpuid(r, 1);
-    if (((r[2] >> 27) & 3) != 3 || (_xgetbv(0) & 6) != 6) return 0;
+    if (((r[2] >> 27) & 3) != 3 || !((r[2] >> 12) & 1) || (_xgetbv(0) & 6) != 6) return 0;
     __cpuidex(r, 7, 0);
     return (r[1] >> 5) & 1;
 #elif defined(__x86_64__)
-    return __builtin_cpu_supports("avx2") != 0;
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 #else
     return 0;
 #endif
@@ -47,6 +47,7 @@ PRIMITIVE void vstream_end(void) { _mm_sfence(); }
 PRIMITIVE vec vsplat(double x) { return _mm256_set1_pd(x); }
 PRIMITIVE vec vadd(vec a, vec b) { return _mm256_add_pd(a, b); }
 PRIMITIVE vec vsub(vec a, vec b) { return _mm256_sub_pd(a, b); }
+PRIMITIVE vec vsub_on_multiplier(vec a, vec b) { return _mm256_fnmadd_pd(b, vsplat(1), a); }
 PRIMITIVE vec vmul(vec a, vec b) { return _mm256_mul_pd(a, b); }
 PRIMITIVE vec vdiv(vec a, vec b) { return _mm256_div_pd(a, b); }
 PRIMITIVE vec vmin(vec a, vec b) { return _mm256_min_pd(a, b); }
@@ -96,6 +97,7 @@ PRIMITIVE void vstream_end(void) {}
 PRIMITIVE vec vsplat(double x) LANEWISE(x)
 PRIMITIVE vec vadd(vec a, vec b) LANEWISE(a.x[i] + b.x[i])
 PRIMITIVE vec vsub(vec a, vec b) LANEWISE(a.x[i] - b.x[i])
+PRIMITIVE vec vsub_on_multiplier(vec a, vec b) { return vsub(a, b); }
 PRIMITIVE vec vmul(vec a, vec b) LANEWISE(a.x[i] * b.x[i])
 PRIMITIVE vec vdiv(vec a, vec b) LANEWISE(a.x[i] / b.x[i])
 PRIMITIVE vec vmin(vec a, vec b) LANEWISE(a.x[i] < b.x[i] ? a.x[i] : b.x[i])

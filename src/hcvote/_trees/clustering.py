@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._input import Table, as_floats, as_table, is_table
+from .._input import Table, as_floats, as_table
 from .._kernels import core
 from .._runtime import Run
 from .._types import Floats, Progress
@@ -45,7 +45,7 @@ def pdist(
 
     n, columns = table.values.shape
     require_condensed(n, run)
-    points, unit, _ = make_space(table.values, metric, p)
+    points, unit = make_space(table.values, metric, p)
     distances = np.empty(n * (n - 1) // 2)
 
     def row_at(pairs: int) -> int:  # so that all pieces hold about as many pairs
@@ -119,9 +119,9 @@ def linkage(
     >>> linkage([[0], [1], [3]], "complete").tolist()
     [[0.0, 1.0, 1.0, 2.0], [2.0, 3.0, 3.0, 3.0]]
     """
-    y = y if is_table(y) and len(y.shape if hasattr(y, "shape") else ()) == 2 else as_floats(y)
+    y = y if hasattr(y, "shape") else as_floats(y)
     if len(y.shape) == 1:
-        Mode(method, metric, p)  # the metric is ignored, as in SciPy, but a wrong one is an error
+        check_metric(metric, p)  # it is ignored, as in SciPy, but a wrong one is an error
         metric, p = "precomputed", None
     tree = build_tree(
         y, method, metric, p=p, n_jobs=n_jobs, memory_limit=memory_limit, progress=progress

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._input import as_floats
+from .._kernels import core
 from .._runtime import Run
 from .._types import Floats, Ints
 from .metrics import Metric, metric_name
@@ -97,7 +98,7 @@ def _upper_triangle(square: Floats) -> Floats:
 
 
 def _check_values(distances: Floats, rows: Ints, what: str) -> None:
-    if distances.min() >= 0 and distances.max() < math.inf:
+    if core.are_distances(distances):
         return
     bad = int((~((distances >= 0) & (distances < math.inf))).argmax())
     ends = np.cumsum(np.arange(len(rows) - 1, 0, -1))

@@ -1,9 +1,5 @@
 """Drives the algorithms that look at every pair: the chain, Prim's, and the matrix they share."""
 
-import math
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 
 from .._kernels import core
@@ -46,18 +42,15 @@ def least_chain_bytes(n: int) -> int:
     return 8 * core.Chain.buffer_size(n, core.Chain.fewest_rows(n)) + 200 * n
 
 
-@contextmanager
-def shared_matrix(points: core.Points, buffers: Buffers, run: Run) -> Iterator[core.Matrix]:
-    """All distances between the points, for as long as the context lasts."""
-    buffer = buffers.take(core.Matrix.buffer_size(points.n))
-    matrix = core.Matrix(points.n, buffer)
+def fill_matrix(points: core.Points, buffer: Floats, run: Run) -> core.Matrix:
+    """All distances between the points."""
+    matrix = core.Matrix(points.n, buffer, points)
     run.over_range(
         lambda start, stop: core.fill_square(points, matrix, start, stop),
         core.bands_for(points.n),
         pair_seconds(*points.values.shape),
     )
-    yield matrix
-    buffers.give_back(buffer)
+    return matrix
 
 
 def merge_all(
@@ -68,9 +61,8 @@ def merge_all(
     buffers: Buffers,
     run: Run,
     names: Ints | None = None,
-    greatest: float = 1.0,
 ) -> None:
-    """Merge the source's items into one cluster. `greatest` is the order of their distances."""
+    """Merge the source's items into one cluster. `names` gives their leaves in `merges`."""
     n = source.n
     if method == "single":
         _advance(core.Prim(source, merges), source, run)
@@ -84,10 +76,8 @@ def merge_all(
     rows = min(n, max(_ROWS_BYTES // row_bytes, n // 8))
     if not run.fits(8 * core.Chain.buffer_size(n, rows) + 200 * n):
         rows = core.Chain.fewest_rows(n) + (run.memory() - least_chain_bytes(n)) // row_bytes
-    # Ward's linkage squares the distances: give the small ones all the range there is.
-    scale = 2.0 ** min(1000, 480 - math.frexp(greatest)[1]) if method == "ward" else 1.0
     buffer = buffers.take(core.Chain.buffer_size(n, rows))
-    chain = core.Chain(source, LINKAGES[method], widths, buffer, merges, names, scale)
+    chain = core.Chain(source, LINKAGES[method], widths, buffer, merges, names)
     _advance(chain, source, run)
     buffers.give_back(buffer)
 

@@ -47,8 +47,8 @@ def forest_of_table(
     table: Table, modes: tuple[Mode, ...], run: Run, executor: Executor | None = None
 ) -> Forest:
     """Check that the modes can measure the user's rows, and grow their trees."""
-    for mode in modes:
-        check_defined(table, mode.metric)
+    for metric in {mode.metric: None for mode in modes}:
+        check_defined(table, metric)
     warn_if_distances(table.values, stacklevel=4)
     return grow_forest(canonical_leaves(table.values), modes, run, executor)
 

@@ -45,7 +45,6 @@ class Space(NamedTuple):
 
     points: core.Points
     unit: float
-    greatest: float  # magnitude among the points
 
 
 def is_compiled(metric: Metric) -> bool:
@@ -112,10 +111,10 @@ def make_space(values: Floats, metric: str, p: float | None = None, packed: bool
         elif max(high, -low) >= limit:
             shift = min(1000, -(low + high) // 2)
     if shift := shift // 2 * 2:
-        values, unit, greatest = np.ldexp(values, shift), 2.0**shift, math.ldexp(greatest, shift)
+        values, unit = np.ldexp(values, shift), 2.0**shift
     if metric == "divergence":
         unit = math.sqrt(values.shape[1])
-    return Space(core.Points(values, formula, p, packed), unit, greatest)
+    return Space(core.Points(values, formula, p, packed), unit)
 
 
 def _directions(values: Floats, centred: bool) -> Floats:

@@ -66,7 +66,7 @@ def agglomerate(
         f"{method} linkage of {points.n:,} distinct rows",
         "raise the limit, or call detect, which samples",
     )
-    matrix = core.Matrix(count, np.empty(core.Matrix.buffer_size(count)))
+    matrix = core.Matrix(count, np.empty(core.Matrix.buffer_size(count)), points)
     _fill(matrix, members, points.values.shape[1], run.part(1 - search_share))
     chain_run = run.part(0, 1 - matrix_bytes(count) / run.memory() if count > 1000 else 1)
     merge_all(matrix, method, members.widths, merges, buffers, chain_run, members.names)
