@@ -229,3 +229,15 @@ def test_parquet_and_npy():
     stored = io.BytesIO()
     np.save(stored, NUMBERS.T.astype(">f4"))
     assert_array_equal(values(measure(stored.getvalue(), "--transpose")), NUMBERS)
+
+
+@pytest.mark.parametrize("late", ["7.25", "", "NA", "oops"])
+def test_a_large_file_reads_as_a_small_one_does(late, monkeypatch):
+    lines = [f"00{n};{n}.5;{n + 1}.00{n % 9};1.50" for n in range(30)]
+    text = "\n".join(["id;x;y;dose", *lines, f"9;{late};987;1.50\n"])
+    small = measure(text)
+    monkeypatch.setattr("hcvote._cli.reading.body._BLOCK_BYTES", 100)
+    large = measure(text)
+    assert (large.sheet.columns["x"].type == "double") == (late in ("7.25", ""))
+    assert_array_equal(values(large), values(small))
+    assert (large.notes(), large.sheet.row(7)) == (small.notes(), small.sheet.row(7))

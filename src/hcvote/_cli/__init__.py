@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from .._extras import need
 from .parser import make_parser
+from .source import Source
 from .terminal import tell
 
 _BAD_INPUT, _INTERRUPTED = 2, 130
@@ -21,6 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     try:
         options = make_parser().parse_args(arguments)
+        options.source = Source(options.file)
         need("pyarrow", "cli")
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")

@@ -52,7 +52,7 @@ class Measurements:
         """True for each row with a number in every used column."""
         complete = np.ones(len(self.sheet), bool)
         for numbers in self.used.values():
-            complete &= ~np.isnan(numbers.values)
+            complete[numbers.gaps] = False
         return complete
 
     def ids(self, rows: Ints) -> list[str] | list[None]:
@@ -115,8 +115,8 @@ def choose_columns(
         if not spared & set(left_out.values()):
             spared = {COUNTER, CONSTANT}  # dull, but the only numbers there are
         used = {name: _required(reader, name) for name, why in left_out.items() if why in spared}
-        for name in _too_empty(used):
-            blank = np.isnan(used.pop(name).values).sum()
+        for name in _too_empty(used, len(sheet)):
+            blank = len(used.pop(name).gaps)
             left_out[name] = f"no number in {blank:,} of {counted(len(sheet), 'row')}"
     left_out = {name: why for name, why in left_out.items() if name not in used}
     if not used:
@@ -143,14 +143,15 @@ def _objection(reader: NumberReader, name: str) -> str:
     numbers = reader.numbers(name)
     if numbers is None:
         return ID if _ID_NAME.fullmatch(words) else _kind_of_text(sheet, name)
-    values = numbers.values[~np.isnan(numbers.values)]
+    values = np.delete(numbers.values, numbers.gaps) if len(numbers.gaps) else numbers.values
     if not len(values):
         return "empty"
     if _is_date_column(words, values):
         return DATES
     if _are_whole(values) and (kind := _kind_of_label(sheet, name, words, values)):
         return kind
-    return CONSTANT if values.min() == values.max() and not len(numbers.strays) else ""
+    is_constant = values[0] == values[-1] and values.min() == values.max()
+    return CONSTANT if is_constant and not len(numbers.strays) else ""
 
 
 def _kind_of_text(sheet: Sheet, name: str) -> str:
@@ -207,17 +208,17 @@ def _are_distinct(values: Floats) -> bool:
     return all(bool(np.diff(np.sort(part)).all()) for part in (values[:1000], values))
 
 
-def _too_empty(used: dict[str, Numbers]) -> list[str]:
+def _too_empty(used: dict[str, Numbers], n_rows: int) -> list[str]:
     """The columns to give up, emptiest first, so that half of the rows or more can be scored."""
-    blanks = {name: np.isnan(numbers.values) for name, numbers in used.items()}
-    shares = {name: blank.mean() for name, blank in blanks.items()}
-    gaps = sum((blank for name, blank in blanks.items() if shares[name]), np.zeros(1, np.int64))
+    gaps_by_row = np.zeros(n_rows, np.int64)
+    for numbers in used.values():
+        gaps_by_row[numbers.gaps] += 1
     given_up = []
-    for name in sorted(shares, key=shares.__getitem__, reverse=True)[:-1]:
-        if shares[name] <= 0.1 or (gaps > 0).mean() <= 0.5:
+    for name in sorted(used, key=lambda name: -len(used[name].gaps))[:-1]:
+        if len(used[name].gaps) <= n_rows / 10 or np.count_nonzero(gaps_by_row) <= n_rows / 2:
             break
         given_up.append(name)
-        gaps = gaps - blanks[name]
+        gaps_by_row[used[name].gaps] -= 1
     return given_up
 
 

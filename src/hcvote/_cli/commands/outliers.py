@@ -77,7 +77,7 @@ def run(options: Namespace) -> None:
     if options.report is not None:
         from .pictures import report_writer
 
-        writers[options.report] = report_writer(options.file, rows, result, answer, settings)
+        writers[options.report] = report_writer(options.source.name, rows, result, answer, settings)
     if options.save_model is not None and isinstance(result, Detection):
         writers[options.save_model] = result.model.save
     full = None

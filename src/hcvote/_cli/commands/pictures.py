@@ -14,7 +14,6 @@ from ..._types import Ints
 from ...plot._projection import in_spreads
 from ..listing import Answer
 from ..outputs import Writer
-from ..reading import source_name
 from ..report import MOST_ROWS, Picture, render_report
 from ..rows import Rows
 
@@ -36,7 +35,7 @@ class _Names:
 
 
 def report_writer(
-    file: str, rows: Rows, result: Voted, answer: Answer, settings: Mapping[str, object]
+    source: str, rows: Rows, result: Voted, answer: Answer, settings: Mapping[str, object]
 ) -> Writer:
     """What writes the report."""
 
@@ -46,9 +45,7 @@ def report_writer(
             "Rows that were not scored": (rows.unscored(MOST_ROWS), int((~rows.scored).sum())),
         }
         pictures = list(_pictures(rows, result)) if rows.scored.any() else []
-        page = render_report(
-            source_name(file), answer.headline, tables, pictures, rows.data.notes(), settings
-        )
+        page = render_report(source, answer.headline, tables, pictures, rows.data.notes(), settings)
         draft.write_bytes(page.encode(errors="replace"))
 
     return write

@@ -1,6 +1,5 @@
 """A file becomes a sheet of cells, and its columns numbers."""
 
-import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -29,18 +28,10 @@ _SIGNATURES = {
 
 def read(options: Namespace) -> NumberReader:
     """Read the file that the options name."""
-    if options.file == "-" and (sys.stdin is None or sys.stdin.isatty()):
-        raise ValueError("name a file, or pipe a table in")
-    data = sys.stdin.buffer.read() if options.file == "-" else Path(options.file).read_bytes()
     try:
-        return read_bytes(data, options)
+        return read_bytes(options.source.read(), options)
     except ValueError as error:
-        raise ValueError(f"{source_name(options.file)}: {error}") from None
-
-
-def source_name(file: str) -> str:
-    """What to call the input."""
-    return "standard input" if file == "-" else Path(file).name
+        raise ValueError(f"{options.source.name}: {error}") from None
 
 
 def read_bytes(data: bytes, options: Namespace) -> NumberReader:
@@ -65,6 +56,6 @@ def _read_sheet(data: bytes, options: Namespace) -> Sheet:
     if options.sheet is not None:
         raise ValueError("--sheet is for workbooks, and this is not one")
     if format == "text":
-        layout = options.delimiter, options.header_row, options.transpose
+        layout = options.delimiter, options.decimal, options.header_row, options.transpose
         return read_text(data, options.encoding, *layout)
     return (read_parquet if format == "parquet" else read_npy)(data, options.transpose)

@@ -5,6 +5,7 @@ same quoting rules, reads the others and can say what is wrong with them.
 """
 
 import re
+from collections.abc import Collection
 from itertools import islice
 
 import numpy as np
@@ -21,9 +22,20 @@ _COMMENT = re.compile(r"#(?![0-9])|```")  # but #12 is an ID
 
 
 class Body:
-    """The records of UTF-8 `text` from the byte `offset`, which begins line `line`, from 0."""
+    """The records of UTF-8 `text` from the byte `offset`, which begins line `line`, from 0.
 
-    def __init__(self, text: bytes, offset: int, line: int, separator: str, width: int) -> None:
+    The columns `floats` of a large file are parsed as they are read, if all their cells allow it.
+    """
+
+    def __init__(
+        self,
+        text: bytes,
+        offset: int,
+        line: int,
+        separator: str,
+        width: int,
+        floats: Collection[int],
+    ) -> None:
         self._text, self._offset, self._line = text, offset, line
         self._separator, self._width = separator, width
         self._chunks: list[list[pa.Array]] = [[] for _ in range(width)]
@@ -32,15 +44,19 @@ class Body:
         self.stops: dict[int, int] = {}  # first line -> line after the last, of longer records
 
         if len(text) > _BLOCK_BYTES:
-            self._read_regular(len(text))
+            for attempt in dict.fromkeys([tuple(floats), ()]):
+                if self._read_regular(len(text), attempt):
+                    return
         while self._offset < len(text):
             stop = text.find(b"\n", self._offset + _BLOCK_BYTES) + 1 or len(text)
             if not self._read_regular(stop):
                 self._read_any(stop)
 
     def columns(self) -> list[pa.ChunkedArray]:
-        """The cells as text, null where empty."""
-        return [pa.chunked_array(chunks, pa.string()) for chunks in self._chunks]
+        """The cells, null where empty."""
+        return [
+            pa.chunked_array(chunks, None if chunks else pa.string()) for chunks in self._chunks
+        ]
 
     def places(self) -> Ints:
         """The line on which each record starts."""
@@ -58,7 +74,7 @@ class Body:
         more = f" (and {counted(len(short) - 1, 'more line')} too few)" * (len(short) > 1)
         return [f"{found}{more}: the last cells count as blank"]
 
-    def _read_regular(self, stop: int) -> bool:
+    def _read_regular(self, stop: int, floats: Collection[int] = ()) -> bool:
         """Read up to `stop`, if each line is empty or one record of the full width."""
         start, separator = self._offset, self._separator
         if separator == " " or not separator.isascii():
@@ -68,13 +84,16 @@ class Body:
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(pa.py_buffer(self._text)[start:stop]),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 23),
+                pyarrow.csv.ReadOptions(
+                    column_names=names, block_size=max(1 << 22, 1000 * self._width)
+                ),
                 pyarrow.csv.ParseOptions(
                     delimiter=separator, ignore_empty_lines=False, newlines_in_values=quoted
                 ),
                 pyarrow.csv.ConvertOptions(
                     check_utf8=False,
-                    column_types=dict.fromkeys(names, pa.string()),
+                    column_types=dict.fromkeys(names, pa.string())
+                    | {names[at]: pa.float64() for at in floats},
                     null_values=[""],
                     strings_can_be_null=True,
                 ),

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 MARKS = ".,"
@@ -93,3 +94,13 @@ def read_number(text: str, mark: str) -> Number | None:
 def any_number(text: str) -> Number | None:
     """Trimmed text as a number with either decimal mark."""
     return read_number(text, ".") or read_number(text, ",")
+
+
+def shown_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark of most cells that can be read in only one way."""
+    lead = sum(
+        (read_number(cell, ",") is None) - (read_number(cell, ".") is None)
+        for cell in cells
+        if not cell.isdecimal()
+    )
+    return None if lead == 0 else "." if lead > 0 else ","

@@ -1,7 +1,6 @@
 """Columns of cells become columns of numbers, with each cell that is no number accounted for."""
 
 from collections import Counter
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +19,7 @@ from .cells import (
     digits_pattern,
     is_missing,
     read_number,
+    shown_mark,
 )
 from .sheet import Sheet
 
@@ -33,6 +33,11 @@ class Numbers:
 
     values: Floats
     strays: Ints  # the rows whose cell is neither a number nor missing
+
+    @cached_property
+    def gaps(self) -> Ints:
+        """The rows without a number."""
+        return np.flatnonzero(np.isnan(self.values))
 
 
 class NumberReader:
@@ -59,7 +64,7 @@ class NumberReader:
             )
             is_numeric = any(is_kind(cells.type) for is_kind in kinds)
             return Numbers(_floats(cells), _NO_ROWS) if is_numeric else None
-        if self._decimal != "," and _shown_mark(map(as_text, cells[:2].to_pylist())) == ".":
+        if self._decimal != "," and shown_mark(map(as_text, cells[:2].to_pylist())) == ".":
             with suppress(pa.ArrowInvalid):  # the usual column needs no closer look
                 return Numbers(_floats(cells), _NO_ROWS)
         sample = self.sheet.sample(name)
@@ -67,7 +72,7 @@ class NumberReader:
         return None if unit is None else _parse(cells, self._mark(name, sample), unit)
 
     def _mark(self, name: str, sample: list[str]) -> str:
-        if mark := self._decimal or _shown_mark(sample):
+        if mark := self._decimal or shown_mark(sample):
             return mark
         cells = self.sheet.columns[name]
         marked = cells.filter(pc.match_substring_regex(cells, "[0-9][.,]|[.,][0-9]"))
@@ -76,7 +81,7 @@ class NumberReader:
         is_open = pc.match_substring_regex(marked, _OPEN_TO_BOTH)
         telling = marked.filter(pc.invert(is_open))[:1000].to_pylist()
         open_cells = marked.filter(is_open)
-        mark = _shown_mark(map(as_text, telling))
+        mark = shown_mark(map(as_text, telling))
         if mark or not len(open_cells):
             return mark or "."
         return self._mark_of_file or self._assumed_mark(
@@ -87,7 +92,11 @@ class NumberReader:
     def _mark_of_file(self) -> str | None:
         texts = (name for name, cells in self.sheet.columns.items() if cells.type == pa.string())
         samples = map(self.sheet.sample, texts)
-        marks = {_shown_mark(sample) for sample in samples if _usual_unit(sample) is not None}
+        marks = {shown_mark(sample) for sample in samples if _usual_unit(sample) is not None}
+        if self.sheet.format == "text" and pa.float64() in (
+            c.type for c in self.sheet.columns.values()
+        ):
+            marks.add(".")
         marks.discard(None)
         return marks.pop() if len(marks) == 1 else None
 
@@ -131,16 +140,6 @@ def _usual_unit(sample: list[str]) -> str | None:
     units = Counter(number.unit for number in map(any_number, sample) if number is not None)
     unit, count = units.most_common(1)[0] if units else ("", 0)
     return unit if 2 * count >= len(sample) else None
-
-
-def _shown_mark(cells: Iterable[str]) -> str | None:
-    """The decimal mark of most cells that can be read in only one way."""
-    lead = sum(
-        (read_number(cell, ",") is None) - (read_number(cell, ".") is None)
-        for cell in cells
-        if not cell.isdecimal()
-    )
-    return None if lead == 0 else "." if lead > 0 else ","
 
 
 def _parse(cells: pa.ChunkedArray, mark: str, unit: str) -> Numbers:

@@ -8,11 +8,13 @@ from itertools import accumulate, islice, pairwise
 
 from ..._types import Ints
 from .body import Body
-from .cells import as_text
+from .cells import as_text, shown_mark
 from .grid import from_grid, turned
 from .layout import HEAD_ROWS, find_layout, only_records
 from .records import Record, find_separator, lines_of, read_records
 from .sheet import Sheet, named
+
+_FLOAT = re.compile(r"[-+.eE0-9]*")
 
 
 class _Text:
@@ -21,7 +23,8 @@ class _Text:
     def __init__(self, data: bytes, encoding: str) -> None:
         self.data, self.encoding = data, codecs.lookup(encoding).name
         try:
-            decoded = data.decode(encoding)
+            is_ascii = self.encoding == "utf-8" and data.isascii()
+            decoded = (data[:1000] if is_ascii else data).decode(encoding)
         except UnicodeError as error:
             raise ValueError(_not_text(encoding, error)) from None
         if 10 * decoded.count("\0", 0, 1000) > min(len(decoded), 1000):
@@ -54,7 +57,12 @@ class _Text:
 
 
 def read_text(
-    data: bytes, encoding: str, separator: str | None, header_row: int | None, transpose: bool
+    data: bytes,
+    encoding: str,
+    separator: str | None,
+    decimal: str | None,
+    header_row: int | None,
+    transpose: bool,
 ) -> Sheet:
     """Read CSV, TSV and their like. A place is the line where a record starts."""
     text = _Text(data, encoding)
@@ -72,7 +80,8 @@ def read_text(
     first = head[layout.first - 1].stop if layout.first else 0
     offset = sum(len(line.encode()) for line in islice(lines_of(text.utf8), first))
 
-    body = Body(text.utf8, offset, first, separator, len(names))
+    floats = [] if decimal == "," else _plain_floats(head[layout.first :], len(names))
+    body = Body(text.utf8, offset, first, separator, len(names), floats)
     remove = partial(_without_lines, text, body.stops)
     sheet = Sheet(
         named(names, body.columns()),
@@ -97,6 +106,18 @@ def _names(header: list[str] | None, body: list[Record], separator: str) -> list
         return header if separator == "," else ["", *header]
     names = [name.removeprefix("# ") for name in header[:1]] + header[1:]
     return names + [""] * (len(names) == width - 1)
+
+
+def _plain_floats(body: list[Record], width: int) -> list[int]:
+    """The columns that begin with varied numbers, clearly with a decimal point."""
+    rows = [record.fields for record in body[:20] if len(record.fields) == width]
+    return [
+        at
+        for at, cells in enumerate(zip(*rows, strict=True))
+        if 2 * len(set(cells)) > len(cells)
+        and shown_mark(cells[:4]) == "."
+        and all(map(_FLOAT.fullmatch, cells))
+    ]
 
 
 def _without_lines(text: _Text, stops: dict[int, int], places: Ints) -> bytes:
