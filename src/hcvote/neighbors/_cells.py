@@ -107,7 +107,7 @@ def count_doubtful(cells: Cells, pages: Pages, most: int, run: Run) -> tuple[Int
 def _add_counts(
     suspects: Floats, counts: Floats, rows: Floats, d: float, most: int, run: Run
 ) -> Floats:
-    points, unit, _ = checked_space(np.vstack((suspects, rows)), "euclidean", None, run)
+    points, unit = checked_space(np.vstack((suspects, rows)), "euclidean", None, run)
     targets = index_rows(points, run, slice(len(suspects), None))
     queries = index_rows(points, run, slice(len(suspects)), targets)
     of_point = np.empty(queries.tree.n)

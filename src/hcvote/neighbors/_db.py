@@ -96,7 +96,7 @@ def db_outliers(
         used, counts = "nested", _count_known(known, d, run)
     elif counts is None:
         nested = algorithm == "nested"
-        points, unit, _ = checked_space(values, metric, minkowski_p, run, packed=nested)
+        points, unit = checked_space(values, metric, minkowski_p, run, packed=nested)
         used, count = ("nested", _count_nested) if nested else ("index", _count_by_index)
         counts = count(points, core.power_beyond(points, d, unit), most, run)
     run.finish()
@@ -205,7 +205,7 @@ def suggest_d(
     if most == 0:
         raise ValueError(_too_few(share, n))
     if known is None:
-        points, unit, _ = checked_space(table.values, metric, minkowski_p, run)
+        points, unit = checked_space(table.values, metric, minkowski_p, run)
         radii = _greatest_radii(points, index_rows(points, run), most, n_outliers, run)
     else:
         nearest, _, _, unit = nearest_others(

@@ -102,7 +102,7 @@ def nearest_others(
     Also returns each row's point, the points' copies, and the unit of the distances.
     """
     if known is None:
-        points, unit, _ = checked_space(table.values, metric, p, run)
+        points, unit = checked_space(table.values, metric, p, run)
         index = index_rows(points, run)
         return nearest_in(index, index, k + 1, detail, run), index.of_row, index.tree.weights, unit
     n, (distances, factor) = len(known.order), tamed(known.distances)
