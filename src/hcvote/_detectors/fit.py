@@ -13,11 +13,11 @@ from .._trees.canonical import canonical_leaves
 from .._trees.forest import Forest, grow_forest
 from .._trees.metrics import check_defined
 from .._trees.modes import Mode
-from .._trees.pruned import kd_tree
 from .._types import Bools, Floats, Ints
 from .fences import THRESHOLD
 from .glare import Glare, fit_glare, no_glare
-from .isolation import measure_scores, measure_trees
+from .isolation import majority, measure_scores, measure_trees, pooled
+from .nearest import euclidean_index, nearest_points, seconds_to_search
 from .scaling import Scaling, fit_scaling, no_scaling, ordinary_ranges
 from .voters import AnyVoter, Voter, leaf_scores, tree_modes
 
@@ -50,8 +50,8 @@ class Fit:
 
     @cached_property
     def leaf_scores(self) -> Floats:
-        """The strength that a strict majority of the modes reach."""
-        return np.sort(self.strengths, axis=0)[(len(self.strengths) - 1) // 2]
+        """Each leaf's score, before any glare."""
+        return majority(self.strengths)
 
     @cached_property
     def leaf_glare(self) -> Floats:
@@ -82,15 +82,11 @@ class Fit:
                 fractions = self.scaling.fractions(values[chunk])
                 glare[chunk] = self.glare.scores(values[chunk], fractions, self.scaling)
                 points = self.scaling.points(fractions)
-                core.find_nearest(index, points, leaf[chunk], distance[chunk])
+                leaf[chunk, None], distance[chunk, None] = nearest_points(index, points)
 
-        run.over_range(place_range, n, self.seconds_to_place(n))
+        run.over_range(place_range, n, seconds_to_search(n, self.rows))
         beyond = np.maximum(distance - self.elbow_room[leaf], _TIE_BREAK * distance)
         return Standing(leaf, beyond * (THRESHOLD / self.fence), glare)
-
-    def seconds_to_place(self, n_rows: int) -> float:
-        """A rough cost of `place` on one thread."""
-        return n_rows * self.rows.shape[1] * (2e-8 + len(self.rows) * 5e-11)
 
     def scores(self, standing: Standing) -> Floats:
         """Each row's score."""
@@ -102,11 +98,6 @@ class Fit:
         glares = glare > threshold
         rows = np.flatnonzero((self.strengths.max(axis=0)[leaf] + surplus > threshold) | glares)
         return rows, (self.strengths[:, leaf[rows]] + surplus[rows] > threshold) | glares[rows]
-
-
-def euclidean_index(points: Floats) -> core.KdTree:
-    """What `core.find_nearest` searches."""
-    return kd_tree(core.Points(points, core.Formula.EUCLIDEAN), Run(1))
 
 
 def fit_rows(
@@ -147,7 +138,7 @@ def fit_rows(
         values[firsts],
         leaves.widths,
         positions[firsts],
-        np.array([strengths[voter.name] for voter in voters]),
+        pooled(np.array([strengths[voter.name] for voter in voters]), leaves, run.part(0)),
         trees.raw[single].copy(),
         float(trees.fence[average]),
     )

@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._types import Bools, Floats, Ints
-from .fences import THRESHOLD, fences
+from .fences import THRESHOLD, FenceRule
 from .scaling import Ranges, Scaling, coarse, ordinary_ranges
 
 _LEAST_FENCE = 0.5  # in ordinary ranges, beyond the end of one
-_STRETCH, _TAIL, _CALM = 2.5, 0.97, 0.93
+_RULE = FenceRule(tail=0.97, stretch=2.5, calm=0.93, admit=1.25)
 _FEW_VALUES = 10  # a range of so few values is half as wide as the next sample's may be
 _STRONG_CORRELATION = 0.7
 _LEAST_ROWS_FOR_LINES = 20
@@ -95,8 +95,7 @@ def fit_glare(
         fence=_LEAST_FENCE,
     )
     excess = np.sort(glare.excess(values, fractions, scaling).max(axis=0, initial=0))
-    fence = fences(excess[None], np.array([_LEAST_FENCE]), _STRETCH, _TAIL, _CALM)
-    return replace(glare, fence=float(fence[0]))
+    return replace(glare, fence=_RULE.fences(excess[None], _LEAST_FENCE).item())
 
 
 def no_glare(n_columns: int) -> Glare:

@@ -5,18 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from .._kernels import core
+from .._runtime import Run
+from .._trees.canonical import Leaves
 from .._trees.forest import Forest
 from .._types import Floats, Ints
-from .fences import THRESHOLD, fences
+from .fences import THRESHOLD, FenceRule
 from .glare import few_rows
+from .nearest import euclidean_index, nearest_points, seconds_to_search
 from .scaling import most_say
 
-_REACH = 0.27  # the share of the rows from which a group is a cluster and no longer outliers
-_TAIL, _CALM = 0.95, 0.75
-_STRETCH, _NARROW_STRETCH = 2.0, 1.0  # with few columns, isolation has a longer tail
-_FLOOR = 2.0
-_LINE_FLOOR, _LINE_ROWS = 9.0, 40
-_VOTER_STRETCH = 3.0
+_REACH = 0.25  # the share of the rows from which a group is a cluster and no longer outliers
+_VOTER_RULE = FenceRule(tail=0.96, stretch=2.5, calm=0.8, admit=2.0)
+_NEIGHBOURS = 10
 _TINY = 2.0**-200
 
 
@@ -38,24 +38,40 @@ def measure_trees(forest: Forest, breadth: float) -> Measured:
     widths = forest.leaves.widths
     n, n_leaves = int(widths.sum()), len(widths)
     isolation, first_step = np.empty((2, len(forest), n_leaves))
-    for tree, climbed, step in zip(forest.leaf_trees, isolation, first_step, strict=True):
-        core.isolate(tree._nodes, tree._distance, max(1.0, _REACH * n), climbed)
+    for mode, tree, climbed, step in zip(
+        forest.modes, forest.leaf_trees, isolation, first_step, strict=True
+    ):
+        # Single linkage strings ordinary rows into wide chains early, so width tells less there.
+        fade = 3 if mode.method == "single" else 1
+        core.isolate(tree._nodes, tree._distance, max(1.0, _REACH * n), fade, climbed)
         tree._distance.take(tree._nodes[0, :n_leaves], out=step)
 
     ordered = _in_order(isolation, widths)
     median = _middle(ordered)
     # A wide pile of copies has no isolation, but the step to the next value still gives a scale.
-    typical = np.maximum(median, _middle(_in_order(first_step, widths)))
+    step = _middle(_in_order(first_step, widths))
+    typical = np.cbrt(np.maximum(median, step)) ** 2 * np.cbrt(step)
     if n_leaves == 2 and widths.min() <= few_rows(n):
         typical /= 100  # the only step is the one to the exception
-    # Distances among random points vary less with more columns. On a line, the gaps between a few
-    # values vary so much that they need a margin of their own.
-    line_margin = _LINE_FLOOR * n_leaves / n / (1 + n / _LINE_ROWS) / breadth**4
-    floor = np.maximum(typical * (_FLOOR / np.sqrt(breadth) + line_margin), _TINY)
-    stretch = _STRETCH + _NARROW_STRETCH / breadth
-    return Measured(
-        isolation, median, fences(ordered - median[:, None], floor, stretch, _TAIL, _CALM)
-    )
+    floor = np.maximum(typical * _least_margin(n, n_leaves, breadth), _TINY)
+    fence = _tree_rule(breadth).fences(ordered - median[:, None], floor)
+    return Measured(isolation, median, fence)
+
+
+def _tree_rule(breadth: float) -> FenceRule:
+    """With few columns, the isolation of ordinary rows has a longer tail."""
+    return FenceRule(tail=0.96, stretch=1.7 + 0.7 / breadth, calm=0.8, admit=1.25 + 3 / breadth**2)
+
+
+def _least_margin(n: int, n_leaves: int, breadth: float) -> float:
+    """How many typical isolations a row may exceed the median by through chance alone.
+
+    Distances among random points vary less with more columns. On a line, the gaps between a few
+    distinct values vary so much that they need a term of their own. The constants, like those of
+    the rule, are set on simulated clean tables: see benchmarks/decisions.py.
+    """
+    on_a_line = 12 * n_leaves / n / (1 + n / 50) / breadth**4
+    return (2 + 3 / n) / breadth ** (2 / 3) + on_a_line
 
 
 def measure_scores(scores: Floats, widths: Ints) -> Measured:
@@ -64,7 +80,36 @@ def measure_scores(scores: Floats, widths: Ints) -> Measured:
     median = _middle(ordered)
     excess = ordered - median[:, None]
     floor = np.maximum(np.abs(excess).max(axis=1) * 1e-6, _TINY)
-    return Measured(scores, median, fences(excess, floor, _VOTER_STRETCH, _TAIL, _CALM))
+    return Measured(scores, median, _VOTER_RULE.fences(excess, floor))
+
+
+def majority(strengths: Floats) -> Floats:
+    """For each leaf, the strength that a strict majority of the voters reach."""
+    return np.sort(strengths, axis=0)[(len(strengths) - 1) // 2]
+
+
+def pooled(strengths: Floats, leaves: Leaves, run: Run) -> Floats:
+    """Move each weak score halfway to the mean of its neighbours'. No verdict changes.
+
+    Which side of a merge a row falls on is partly chance, and its neighbours average that out.
+    """
+    company = min(_NEIGHBOURS, int(leaves.widths.sum()) // 5)
+    if company == 0:
+        return strengths
+    points, index = leaves.points, euclidean_index(leaves.points)
+    count = min(company + 1, len(points))
+    pieces = run.over_range(
+        lambda start, stop: nearest_points(index, points[start:stop], count)[0],
+        len(points),
+        seconds_to_search(len(points), points),
+    )
+    near = np.concatenate(pieces)
+    # A leaf is its own nearest, and its other copies are its first neighbours.
+    rows_so_far = (leaves.widths[near].cumsum(axis=1) - 1).clip(max=company)
+    scores = majority(strengths)
+    around = np.diff(rows_so_far, prepend=0) * scores.clip(max=THRESHOLD)[near]
+    pull = 0.5 * (THRESHOLD - scores).clip(0, 1)
+    return strengths + pull * (around.sum(axis=1) / company - scores)
 
 
 def _in_order(per_leaf: Floats, widths: Ints) -> Floats:

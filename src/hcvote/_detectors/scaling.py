@@ -9,10 +9,10 @@ from .._kernels import core
 from .._types import Bools, Floats, Ints
 
 _LEAP = 1.25  # spans that may part a value from the ordinary ones, when those are many
-_EXTRA_LEAP = 12.0  # divided by their number: a few values say little about the range
+_EXTRA_LEAP = 24.0  # divided by their number: a few values say little about the range
 _TRIM = 0.01  # of the ordinary values at each end, which do not count towards the skew
-_STRAIGHTEN = 0.5  # the part of the skew that is removed; a long tail still tells something
-_STEPS = 6  # a column with fewer steps than this gets a narrower range
+_STRAIGHTEN = 0.6  # the part of the skew that is removed; a long tail still tells something
+_STEPS = 4  # a column with fewer steps than this gets a narrower range
 _GRID = 2.0**24  # scaled values are rounded, or rounding noise would reorder tied merges
 _COARSE_GRID = 2.0**10  # sums of products of these are exact, in any order
 _FARTHEST = 2.0**150  # fourth powers of distances stay finite
