@@ -19,21 +19,25 @@ cdef class Boruvka(Owner):
     cdef Merges merges
     cdef readonly Py_ssize_t n_components
     cdef double* labels  # each point's component
-    cdef int64_t* nearest  # the nearest point of another component, or -1 if not known
+    cdef unsigned* known  # by leaf: a bit for each point whose `nearest` holds
+    cdef int64_t* nearest  # the nearest point of another component
     cdef double* gaps  # how far that is; if not known, a lower bound
     cdef double* shortest  # by component: the least known gap
     cdef int64_t* best  # by component: the point with that gap
     cdef int64_t* above
 
     def __init__(self, KdTree tree, Merges merges):
-        cdef Py_ssize_t n = tree.n, i
+        cdef Py_ssize_t n = tree.n
         self.tree, self.merges, self.n_components = tree, merges, n
         self.labels, merges.powers_of = tree.levels[0].labels, tree.metric
         self.nearest, self.best, self.above = self.integers(n), self.integers(n), self.integers(n)
-        self.gaps, self.shortest = self.doubles(n), self.doubles(n)
+        self.gaps, self.shortest = self.doubles(padded(n)), self.doubles(n)
+        self.known = <unsigned*>self.allocate(blocks_for(n) * sizeof(unsigned))
         with nogil:
-            for i in range(n):
-                self.nearest[i], self.gaps[i], self.shortest[i] = -1, 0, INFINITY
+            memset(self.known, 0, blocks_for(n) * sizeof(unsigned))
+            fill(self.gaps, padded(n), INFINITY)
+            fill(self.gaps, n, 0)
+            fill(self.shortest, n, INFINITY)
 
     def search(self, Py_ssize_t start, Py_ssize_t stop):
         """Search from a range of leaves. It reads nothing that another range writes."""
@@ -58,15 +62,19 @@ cdef class Boruvka(Owner):
         cdef double* other_high = other_low + columns
         cdef double[BLOCK] radii, bounds, powers
         cdef double limit, least, label = NO_LABEL, stretch = power_above(metric, SEARCH_STRETCH)
-        cdef unsigned searching = 0, near
+        cdef unsigned searching = 0, found = 0, near
         cdef int64_t component
         cdef Keyed* memo
         cdef Search search
 
+        limit = INFINITY
+        if levels[1].labels[leaf] != MIXED:
+            limit = self.shortest[<int64_t>levels[1].labels[leaf]]
+        fill(radii, BLOCK, limit)
+        near = block_less(self.gaps + first, radii) & ~self.known[leaf]
         fill(radii, BLOCK, 0)
-        for i in range(min(BLOCK, self.tree.n - first)):
-            if self.nearest[first + i] >= 0:
-                continue
+        while near:
+            i, near = lowest_bit(near), near & (near - 1)
             component = <int64_t>self.labels[first + i]
             memo, limit = recent + <size_t>component % RECENT, self.shortest[component]
             if memo.index == component:
@@ -101,14 +109,15 @@ cdef class Boruvka(Owner):
                 hide_label(powers, self.labels + other * BLOCK, self.labels[first + i])
                 least = block_least(powers)
                 if least < radii[i]:
-                    radii[i] = least
+                    radii[i], found = least, found | 1U << i
                     self.nearest[first + i] = other * BLOCK + lowest_bit(block_equal(powers, least))
 
+        self.known[leaf] |= found
         while searching:
             i, searching = lowest_bit(searching), searching & (searching - 1)
             self.gaps[first + i], component = radii[i], <int64_t>self.labels[first + i]
             memo = recent + <size_t>component % RECENT
-            if self.nearest[first + i] >= 0 and (memo.index != component or radii[i] < memo.key):
+            if found >> i & 1 and (memo.index != component or radii[i] < memo.key):
                 memo[0] = Keyed(radii[i], component)
 
     def join(self):
@@ -137,18 +146,23 @@ cdef class Boruvka(Owner):
             self.n_components = count
             for i in range(n):
                 labels[i] = above[<int64_t>labels[i]]
-            for i in range(n):
-                if nearest[i] >= 0 and labels[nearest[i]] == labels[i]:
-                    nearest[i] = -1
             self._find_shortest()
             self.tree.spread_labels()
 
     cdef void _find_shortest(self) noexcept nogil:
-        cdef Py_ssize_t i
+        """Also forgets the neighbours that have joined their point's component."""
+        cdef const double* labels = self.labels
+        cdef int64_t* nearest = self.nearest
+        cdef Py_ssize_t leaf, i
         cdef int64_t component
+        cdef unsigned known
         fill(self.shortest, self.n_components, INFINITY)
-        for i in range(self.tree.n):
-            if self.nearest[i] >= 0:
-                component = <int64_t>self.labels[i]
-                if self.gaps[i] < self.shortest[component]:
+        for leaf in range(blocks_for(self.tree.n)):
+            known = self.known[leaf]
+            while known:
+                i, known = leaf * BLOCK + lowest_bit(known), known & (known - 1)
+                component = <int64_t>labels[i]
+                if labels[nearest[i]] == labels[i]:
+                    self.known[leaf] ^= 1U << i % BLOCK
+                elif self.gaps[i] < self.shortest[component]:
                     self.shortest[component], self.best[component] = self.gaps[i], i

@@ -1,5 +1,9 @@
 # Sorting and selection of indices by a key, without branches on the data.
 
+cdef enum:
+    BUCKETS = 4096
+    SORT_SAMPLE = 128
+
 ctypedef struct Keyed:
     double key
     int64_t index
@@ -43,8 +47,7 @@ cdef inline void _sort_block(const Keyed* items, Py_ssize_t n, Keyed* out) noexc
         out[count_bits(less)] = items[i]
 
 
-cdef Keyed* stable_sort(Keyed* items, Keyed* spare, Py_ssize_t n) noexcept nogil:
-    """Merge sort. Returns whichever of the two arrays holds the result."""
+cdef Keyed* _merge_sort(Keyed* items, Keyed* spare, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t run, start, middle, stop
     cdef int shift, depth = 0
     while (<Py_ssize_t>BLOCK << depth) < n:
@@ -63,6 +66,43 @@ cdef Keyed* stable_sort(Keyed* items, Keyed* spare, Py_ssize_t n) noexcept nogil
     return items
 
 
+cdef inline Py_ssize_t _bucket(double key, double low, double scale) noexcept nogil:
+    return <Py_ssize_t>min(max((key - low) * scale, 0.0), BUCKETS - 1.0)
+
+
+cdef Keyed* stable_sort(Keyed* items, Keyed* spare, Py_ssize_t n) noexcept nogil:
+    """Returns whichever of the two arrays holds the result."""
+    cdef Py_ssize_t[BUCKETS] ends
+    cdef Keyed[2 * SORT_SAMPLE] sample
+    cdef Keyed* result
+    cdef Py_ssize_t i, bucket, start = 0
+    if n < 4 * BUCKETS:
+        return _merge_sort(items, spare, n)
+    # Dealing into equal steps of the bulk's range spares most levels of merging.
+    for i in range(SORT_SAMPLE):
+        sample[i] = items[i * (n // SORT_SAMPLE)]
+    result = _merge_sort(sample, sample + SORT_SAMPLE, SORT_SAMPLE)
+    cdef double low = result[1].key, scale = BUCKETS / (result[SORT_SAMPLE - 2].key - low)
+    if not 0 < scale < INFINITY:
+        return _merge_sort(items, spare, n)
+    memset(ends, 0, sizeof(ends))
+    for i in range(n):
+        ends[_bucket(items[i].key, low, scale)] += 1
+    for bucket in range(BUCKETS):
+        ends[bucket], start = start, start + ends[bucket]
+    for i in range(n):
+        bucket = _bucket(items[i].key, low, scale)
+        spare[ends[bucket]] = items[i]
+        ends[bucket] += 1
+    start = 0
+    for bucket in range(BUCKETS):
+        result = _merge_sort(spare + start, items + start, ends[bucket] - start)
+        if result != items + start:
+            memcpy(items + start, result, (ends[bucket] - start) * sizeof(Keyed))
+        start = ends[bucket]
+    return items
+
+
 cdef inline Py_ssize_t _partition(
     Keyed* items, Py_ssize_t n, double pivot, bint or_equal
 ) noexcept nogil:
@@ -76,6 +116,20 @@ cdef inline Py_ssize_t _partition(
     return below
 
 
+cdef double _aim(const Keyed* items, Py_ssize_t n, Py_ssize_t count) noexcept nogil:
+    """A pivot just past the wanted rank, on the side that leaves the least to do."""
+    cdef Keyed[SORT_SAMPLE] sample
+    cdef Py_ssize_t i, rank = count * SORT_SAMPLE // n
+    for i in range(SORT_SAMPLE):
+        sample[i] = items[i * (n // SORT_SAMPLE)]
+    rank += 4 if 2 * count < n else -4
+    select_smallest(sample, SORT_SAMPLE, rank)
+    cdef double pivot = INFINITY
+    for i in range(rank, SORT_SAMPLE):
+        pivot = min(pivot, sample[i].key)
+    return pivot
+
+
 cdef void select_smallest(Keyed* items, Py_ssize_t n, Py_ssize_t count) noexcept nogil:
     """Move the `count` smallest keys to the front."""
     cdef uint64_t state = 1
@@ -85,7 +139,7 @@ cdef void select_smallest(Keyed* items, Py_ssize_t n, Py_ssize_t count) noexcept
         state = state * 6364136223846793005ULL + 1442695040888963407ULL
         below = ((state >> 40) * <uint64_t>n) >> 24
         a, b, c = items[below].key, items[below // 2].key, items[(below + n) // 2].key
-        pivot = max(min(a, b), min(max(a, b), c))
+        pivot = max(min(a, b), min(max(a, b), c)) if n < 8 * SORT_SAMPLE else _aim(items, n, count)
         below = _partition(items, n, pivot, False)
         if below == 0:
             below = _partition(items, n, pivot, True)
