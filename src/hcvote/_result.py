@@ -112,8 +112,8 @@ def counted(count: int, noun: str) -> str:
 
 def strongest_first(scores: Floats, flagged: Bools) -> Ints:
     """The positions of the flagged rows, by falling score."""
-    rows = np.flatnonzero(flagged)
-    return rows[np.argsort(-scores[rows], kind="stable")]
+    rows = flagged.nonzero()[0]
+    return rows[(-scores[rows]).argsort(kind="stable")]
 
 
 def top_with_ties(scores: Floats, count: int) -> Bools:
@@ -122,7 +122,8 @@ def top_with_ties(scores: Floats, count: int) -> Bools:
     count = min(count, len(scored))
     if count == 0:
         return np.zeros(len(scores), bool)
-    return scores >= np.partition(scored, -count)[-count]
+    scored.partition(-count)
+    return scores >= scored[-count]
 
 
 def _cell(value: Any) -> str:

@@ -167,6 +167,7 @@ def test_ties_beyond_the_room_are_found_again(monkeypatch):
         return piece
 
     monkeypatch.setattr(_nearest.Nearest, "_kept", spy)
+    monkeypatch.setattr(_nearest, "_ALWAYS_KEPT", 0)
     monkeypatch.setattr(_nearest, "search_seconds", lambda *_: 0)  # all in one piece
     X = np.random.default_rng(5).integers(2, size=(1500, 30))
     check(X, 300, "chebyshev")

@@ -53,7 +53,7 @@ cdef class TreeCounter(LeafSearch):
             fill(self.spans + BLOCK * self.metric.columns, self.metric.columns, 0)
 
     def count(self, Py_ssize_t start, Py_ssize_t stop):
-        """Count for a range of the queries' leaves."""
+        """Count for a range of the queries' leaves, or the first part. Returns where it stopped."""
         cdef Py_ssize_t leaf, i
         cdef double reach
         with nogil:
@@ -69,6 +69,10 @@ cdef class TreeCounter(LeafSearch):
                         self.wide_radii[i] = reach * reach
                 self._add_to_all(0)
                 self._visit(self.tree.top, 0)
+                if self.work > MOST_WORK:
+                    stop = leaf + 1
+                    break
+        return stop
 
     cdef inline void _add(self, int i, double weight) noexcept nogil:
         self.own_counts[i] += weight

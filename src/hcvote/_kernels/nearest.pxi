@@ -39,7 +39,7 @@ cdef class TreeFinder(Finder):
                         leaf * BLOCK + i, search.items + i * search.capacity, search.sizes[i],
                         search.items + BLOCK * search.capacity, found,
                     )
-                if found.size > MOST_LISTED:
+                if found.size > MOST_LISTED or search.work > MOST_WORK:
                     found.stop = leaf + 1
                     break
         return found

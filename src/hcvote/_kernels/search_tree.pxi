@@ -1,5 +1,9 @@
 # A k-d tree whose points have weights, and the 16 points of a leaf as they search another together.
 
+cdef enum:
+    MOST_WORK = 40_000_000  # sweeps of a column, after which a search returns: about 0.1 s
+
+
 @cython.final
 cdef class SearchTree(Owner):
     """A tree of the first of each group of equal rows. Its points are numbered in its order."""
@@ -44,6 +48,13 @@ def is_sketchable(Points points):
     return points.metric.formula == EUCLIDEAN or points.metric.formula == SQEUCLIDEAN
 
 
+cpdef Py_ssize_t sweep_work(Points points):
+    """The cost of one query against one block, in sweeps of a column by a plain formula."""
+    if points.metric.formula == GUARDED_MINKOWSKI:
+        return 200 * (points.metric.columns + 1)
+    return (4 if is_divergence(&points.metric) else 1) * (points.metric.columns + 8)
+
+
 cdef inline unsigned lanes_of(Py_ssize_t n, Py_ssize_t block) noexcept nogil:
     """A bit for each of n points that lies in this block."""
     return (1U << min(<Py_ssize_t>BLOCK, n - block * BLOCK)) - 1
@@ -64,6 +75,7 @@ cdef class LeafSearch(Owner):
     cdef KdTree tree  # of the targets
     cdef Metric metric
     cdef Py_ssize_t leaf
+    cdef int64_t work, sweep_work
     cdef const double* block  # the queries, packed
     cdef double* rows  # and one after another
     cdef double* low  # their box
@@ -76,6 +88,7 @@ cdef class LeafSearch(Owner):
         cdef Py_ssize_t columns = targets.tree.metric.columns
         self.queries, self.targets = queries, targets
         self.tree, self.metric = targets.tree, targets.tree.metric
+        self.sweep_work = sweep_work(self.tree.points)
         self.rows, self.low = self.doubles(BLOCK * columns), self.doubles(4 * columns)
         self.high, self.corners = self.low + columns, self.low + 2 * columns
         return 0
@@ -97,10 +110,12 @@ cdef class LeafSearch(Owner):
         unpack(self.tree.levels[1].high, columns, other, self.corners + columns)
         cdef ToBoxes boxes = ToBoxes(self.corners, self.corners + columns, self.block, self.block)
         bounds_to(&self.metric, boxes, bounds)
+        self.work += 2 * self.sweep_work
         return block_less(bounds, self.radii)
 
     cdef inline unsigned near_sketch(self, Py_ssize_t other, const double* radii) noexcept nogil:
         """Estimate all powers to another leaf. Returns the queries with one below these radii."""
+        self.work += 3 * self.sweep_work
         return self.queries.sketch.estimate(
             self.leaf, self.targets.sketch, other, radii, self.powers
         )
@@ -113,3 +128,4 @@ cdef class LeafSearch(Owner):
         while near:
             i, near = lowest_bit(near), near & (near - 1)
             powers_to(&self.metric, self.rows + i * columns, block, 1, self.powers + i * BLOCK)
+            self.work += self.sweep_work

@@ -163,7 +163,7 @@ def _count_nested(points: core.Points, radius: float, most: int, run: Run) -> Fl
     run.over_range(
         lambda start, stop: core.count_nested(points, radius, most, counts, start, stop),
         points.n,
-        points.n * (points.values.size + 8 * points.n) * 2e-11,
+        points.n**2 * core.sweep_work(points) * 2e-11,
     )
     return counts
 

@@ -56,13 +56,11 @@ def _sketch_pays(n: int, columns: int) -> bool:
 
 
 def search_seconds(queries: Index, targets: Index, count: float) -> float:
-    """A rough cost on one thread. It errs high, so a piece is short even if nothing is pruned."""
+    """A rough cost on one thread, to share out the work. The kernels return early if it is low."""
     n, columns = targets.tree.n, targets.columns
     pair = (columns + 8) * (2e-11 if targets.tree.sketch else 8e-11)
-    met = min(n, (count + 16) * 2.0 ** min(columns / 2, 60))
-    if columns > 5:
-        met = max(met, n / 10)
-    return queries.tree.n * (min(count, n) * 2e-8 + met * pair)
+    met = min(n, (count + 16) * 2.0 ** min(columns / 2 + 1, 10))
+    return queries.tree.n * (min(count + 5, n) * 3e-8 + met * pair)
 
 
 def count_near(
@@ -71,6 +69,9 @@ def count_near(
     """Add to each query's count the rows at a power below `radius`, until it passes `most`."""
 
     def count(start: int, stop: int) -> None:
-        core.TreeCounter(queries.tree, targets.tree, radius, most, counts).count(start, stop)
+        while start < stop:
+            counter = core.TreeCounter(queries.tree, targets.tree, radius, most, counts)
+            start = counter.count(start, stop)
+            run.tick()
 
     run.over_range(count, queries.blocks, search_seconds(queries, targets, most / 16))

@@ -18,6 +18,7 @@ from ._rows import Known, checked_space
 _BYTES_LISTED = 32  # a neighbour, with the room to grow
 _BYTES_SOUGHT = 1200  # of a thread's scratch, for each neighbour that a row looks for
 _TIES_KEPT = 4  # times the neighbours asked for
+_ALWAYS_KEPT = 1 << 23  # neighbours
 
 Visit = Callable[[core.Neighborhoods], object]
 
@@ -36,7 +37,8 @@ class Nearest:
             run.threads * count * _BYTES_SOUGHT, f"{count - 1:,} neighbours", "ask for fewer"
         )
         self._blocks = -(-len(finder.radii) // 16)
-        self._room = _TIES_KEPT * (count + 16) * len(finder.radii)
+        n = len(finder.radii)
+        self._room = min(max(_TIES_KEPT * count * n, _ALWAYS_KEPT), n * max(n, 4 * count))
         if not run.fits(2 * self._room * _BYTES_LISTED):
             self._room = run.memory() // (2 * _BYTES_LISTED)
         self._lock = threading.Lock()
