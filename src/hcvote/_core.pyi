@@ -196,8 +196,8 @@ class Finder:
     radii: Floats
     extents: Floats
 
-class SourceFinder(Finder):
-    def __init__(self, source: Source, count: int, detail: Detail) -> None: ...
+class CondensedFinder(Finder):
+    def __init__(self, distances: Floats, n: int, count: int, detail: Detail) -> None: ...
     def search(self, start: int, stop: int) -> Neighborhoods: ...
 
 # sketch
@@ -240,8 +240,8 @@ def power_beyond(points: Points, distance: float, unit: float) -> float: ...
 def count_nested(
     points: Points, radius: float, most: float, counts: Floats, start: int, stop: int
 ) -> None: ...
-def count_in_source(
-    source: Source, distance: float, counts: Floats, start: int, stop: int
+def count_condensed(
+    distances: Floats, distance: float, counts: Floats, start: int, stop: int
 ) -> None: ...
 
 # grid

@@ -179,17 +179,19 @@ def count_nested(
             top += TILE
 
 
-def count_in_source(
-    Source source, double distance, double[::1] counts, Py_ssize_t start, Py_ssize_t stop
+def count_condensed(
+    const double[::1] distances, double distance, double[::1] counts,
+    Py_ssize_t start, Py_ssize_t stop,
 ):
-    """The nested loop on distances that are already known."""
+    """The nested loop on distances that are already known, for a range of blocks."""
+    cdef Py_ssize_t n = counts.shape[0], stride = row_stride(n), block, i, j, near
     cdef Owner memory = Owner()
-    cdef double* row = memory.doubles(padded(source.n))
-    cdef Py_ssize_t query, i, near
+    cdef double* rows = memory.doubles(BLOCK * stride)
     with nogil:
-        for query in range(start, stop):
-            source.row(query, row)
-            row[query], near = 0, 0
-            for i in range(source.n):
-                near += row[i] <= distance
-            counts[query] = near
+        for block in range(start, stop):
+            read_block(&distances[0], n, block, rows)
+            for i in range(min(<Py_ssize_t>BLOCK, n - block * BLOCK)):
+                near = 0
+                for j in range(n):
+                    near += rows[i * stride + j] <= distance
+                counts[block * BLOCK + i] = near

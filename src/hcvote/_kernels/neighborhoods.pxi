@@ -14,6 +14,14 @@ cdef enum:
     MOST_LISTED = 1 << 20  # neighbours, beyond which a search returns early
 
 
+cdef inline unsigned block_below(const double* block, double limit) noexcept nogil:
+    cdef unsigned bits = 0
+    cdef int v
+    for v in range(VECS):
+        bits |= vless(vload(block + v * LANES), vsplat(limit)) << (v * LANES)
+    return bits
+
+
 cdef inline double kth_key(Keyed* items, Py_ssize_t n, Py_ssize_t count) noexcept nogil:
     """Move the `count` smallest keys to the front, and return the greatest of them."""
     cdef double greatest = -INFINITY
@@ -157,40 +165,66 @@ cdef class Finder:
         return 0
 
 
+cdef void read_block(
+    const double* condensed, Py_ssize_t n, Py_ssize_t block, double* out
+) noexcept nogil:
+    """16 rows of the square matrix, `row_stride` apart. Together they use whole cache lines."""
+    cdef Py_ssize_t top = block * BLOCK, bottom = min(n, top + BLOCK), stride = row_stride(n), i, j
+    cdef const double* above
+    for j in range(bottom):
+        prefetch(condensed + condensed_row(n, min(j + 8, top)) + top)
+        prefetch(condensed + condensed_row(n, min(j + 8, top)) + top + 8)
+        above = condensed + condensed_row(n, j)
+        for i in range(max(top, j + 1), bottom):
+            out[(i - top) * stride + j] = above[i]
+    for i in range(top, bottom):
+        out[i] = 0
+        memcpy(out + i + 1, condensed + condensed_row(n, i) + i + 1, (n - i - 1) * sizeof(double))
+        fill(out + n, padded(n) - n, INFINITY)
+        out += stride
+
+
 @cython.final
-cdef class SourceFinder(Finder):
+cdef class CondensedFinder(Finder):
     """Reads each row's distances to all rows."""
 
-    cdef Source source
+    cdef const double[::1] distances
 
-    def __init__(self, Source source, Py_ssize_t count, Detail detail):
-        self.source, self.metric.formula = source, CITYBLOCK  # whose powers are its distances
-        self.prepare(source.n, np.ones(source.n), count, detail)
+    def __init__(self, const double[::1] distances, Py_ssize_t n, Py_ssize_t count, Detail detail):
+        self.distances, self.metric.formula = distances, CITYBLOCK  # whose powers are its distances
+        self.prepare(n, np.ones(n), count, detail)
 
     def search(self, Py_ssize_t start, Py_ssize_t stop):
-        cdef Py_ssize_t n = self.source.n, block, query, i, size, zeros
+        cdef Py_ssize_t n = self.radius.shape[0], block, i, size
         cdef Neighborhoods found = self.new_lists(start, stop)
         cdef Owner memory = Owner()
-        cdef double* row = memory.doubles(padded(n))
+        cdef double* rows = memory.doubles(BLOCK * row_stride(n))
         cdef Keyed* items = <Keyed*>memory.allocate(n * sizeof(Keyed))
-        cdef double bound
         with nogil:
             for block in range(start, stop):
-                for query in range(block * BLOCK, min(n, (block + 1) * BLOCK)):
-                    self.source.row(query, row)
-                    row[query], size, zeros = 0, min(n, 8 * self.count), 0
-                    # The first few rows bound the neighbourhood, which spares most of a selection.
-                    for i in range(size):
-                        items[i].key, zeros = row[i], zeros + (row[i] == 0)
-                    bound = INFINITY
-                    if size >= zeros + self.count:
-                        bound = kth_key(items, size, zeros + self.count)
-                    size = 0
-                    for i in range(n):
-                        items[size] = Keyed(row[i], i)
-                        size += row[i] <= bound
-                    self.settle(query, items, size, NULL, found)
+                read_block(&self.distances[0], n, block, rows)
+                for i in range(min(<Py_ssize_t>BLOCK, n - block * BLOCK)):
+                    size = self._candidates(rows + i * row_stride(n), n, items)
+                    self.settle(block * BLOCK + i, items, size, NULL, found)
                 if found.size > MOST_LISTED:
                     found.stop = block + 1
                     break
         return found
+
+    cdef Py_ssize_t _candidates(self, const double* row, Py_ssize_t n, Keyed* items) noexcept nogil:
+        """The blocks' least values bound the neighbourhood, which spares most of a selection."""
+        cdef Py_ssize_t blocks = blocks_for(n), count = self.count, size = 0, block, i
+        cdef double bound = DBL_MAX
+        cdef unsigned near
+        for block in range(blocks):
+            items[block].key = block_least(row + block * BLOCK)
+            count += items[block].key == 0
+        if count <= blocks:
+            bound = kth_key(items, blocks, count)
+        for block in range(blocks):
+            near = block_below(row + block * BLOCK, bound) | block_equal(row + block * BLOCK, bound)
+            while near:
+                i, near = block * BLOCK + lowest_bit(near), near & (near - 1)
+                items[size] = Keyed(row[i], i)
+                size += 1
+        return size

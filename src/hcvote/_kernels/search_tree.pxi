@@ -60,14 +60,6 @@ cdef inline unsigned lanes_of(Py_ssize_t n, Py_ssize_t block) noexcept nogil:
     return (1U << min(<Py_ssize_t>BLOCK, n - block * BLOCK)) - 1
 
 
-cdef inline unsigned block_below(const double* block, double limit) noexcept nogil:
-    cdef unsigned bits = 0
-    cdef int v
-    for v in range(VECS):
-        bits |= vless(vload(block + v * LANES), vsplat(limit)) << (v * LANES)
-    return bits
-
-
 cdef class LeafSearch(Owner):
     """One thread's scratch. A query looks for powers below its radius, so one of 0 is done."""
 

@@ -17,7 +17,7 @@ from .._result import Result, counted, strongest_first
 from .._runtime import Run
 from .._trees.metrics import Metric
 from .._types import Floats, Ints, NanPolicy, Progress
-from ._cells import Cells, count_doubtful
+from ._cells import LEAST_D, Cells, bytes_to_index, find_outliers
 from ._index import Index, count_near, index_rows
 from ._nearest import nearest_in, nearest_others
 from ._rows import Known, checked_space, in_metric_units, read_rows
@@ -88,7 +88,7 @@ def db_outliers(
         )
     values, most = table.values, most_near(share, len(table.rows))
 
-    grid_may_pay = values.shape[1] <= _CELL_COLUMNS and len(values) >= _CELL_ROWS and d > 1e-290
+    grid_may_pay = values.shape[1] <= _CELL_COLUMNS and len(values) >= _CELL_ROWS and d >= LEAST_D
     counts = None
     if algorithm == "cell" or (algorithm == "auto" and metric == "euclidean" and grid_may_pay):
         used, counts = "cell", _count_by_cells(values, d, most, algorithm == "auto", run)
@@ -140,12 +140,12 @@ def _count_by_cells(
     values: Floats, d: float, most: int, if_it_pays: bool, run: Run
 ) -> Floats | None:
     cells = Cells(values, d)
-    if if_it_pays and not run.fits(len(values) * 8 * (25 + 10 * values.shape[1])):
+    if if_it_pays and not run.fits(bytes_to_index(2 * len(values), values.shape[1])):
         return None
     homes = cells.locate(values, True, run)
     if if_it_pays and cells.grid.n * _ROWS_A_CELL > len(values):
         return None
-    positions, few = count_doubtful(cells, lambda: [(values, homes)], most, run)
+    positions, few = find_outliers(cells, lambda: [(values, homes)], most, run)
     counts = np.full(len(values), most + 1.0)
     counts[positions] = few
     return counts
@@ -170,9 +170,11 @@ def _count_nested(points: core.Points, radius: float, most: int, run: Run) -> Fl
 
 def _count_known(known: Known, d: float, run: Run) -> Floats:
     n = len(known.order)
-    source, counts = core.Condensed(known.distances, n, np.arange(n)), np.zeros(n)
+    counts = np.zeros(n)
     run.over_range(
-        lambda start, stop: core.count_in_source(source, d, counts, start, stop), n, n * n * 3e-9
+        lambda start, stop: core.count_condensed(known.distances, d, counts, start, stop),
+        -(-n // 16),
+        n * n * 2e-9,
     )
     return counts[np.argsort(known.order)]
 

@@ -14,11 +14,10 @@ from .._input import Origin, Table, as_table
 from .._result import counted
 from .._runtime import Run
 from .._types import Bools, Floats, Ints, NanPolicy, Progress
-from ._cells import Cells, count_doubtful
+from ._cells import Cells, bytes_to_index, find_outliers
 from ._db import DBResult, db_result, most_near, share_near
 
 _MOST_PAGE_BYTES = 256 << 20  # of memory to work on one page; more gains nothing
-_BYTES_A_ROW, _BYTES_A_VALUE = 200, 80  # to work on it
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -108,7 +107,7 @@ def db_outliers_on_disk(
         return ((rows, cells.locate(rows, False, run)) for rows in reader.read())
 
     most = most_near(share, reader.origin.n_rows - len(unscored))
-    positions, counts = count_doubtful(cells, pages, most, run.part(0.8, 0.75))
+    positions, counts = find_outliers(cells, pages, most, run.part(0.8, 0.75))
     positions += np.searchsorted(unscored - np.arange(len(unscored)), positions, side="right")
     order = np.argsort(counts, kind="stable")
     run.finish()
@@ -173,7 +172,7 @@ class _Reader:
         self.unscored.append(positions)
 
     def _page_rows(self, columns: int) -> int:
-        return max(1, self._page_bytes // (_BYTES_A_ROW + _BYTES_A_VALUE * columns))
+        return max(1, self._page_bytes // bytes_to_index(1, columns))
 
     def _file_chunks(self) -> Iterator[Any]:
         shape = self._mapped().shape

@@ -9,7 +9,7 @@ from .._runtime import Run
 from .._trees.pruned import kd_tree
 from .._types import Floats, Ints
 
-_SKETCH_FROM_COLUMNS = 7
+_SKETCH_FROM_COLUMNS = 8
 _SKETCH_FROM_ROWS = 100
 
 
@@ -52,7 +52,8 @@ def index_rows(
 
 
 def _sketch_pays(n: int, columns: int) -> bool:
-    return columns >= _SKETCH_FROM_COLUMNS and n >= _SKETCH_FROM_ROWS
+    """With more rows, boxes prune well in more columns."""
+    return n >= _SKETCH_FROM_ROWS and columns >= max(_SKETCH_FROM_COLUMNS, n.bit_length() - 5)
 
 
 def search_seconds(queries: Index, targets: Index, count: float) -> float:

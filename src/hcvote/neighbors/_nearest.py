@@ -30,7 +30,7 @@ class Nearest:
     """
 
     def __init__(
-        self, finder: core.TreeFinder | core.SourceFinder, count: int, seconds: float, run: Run
+        self, finder: core.TreeFinder | core.CondensedFinder, count: int, seconds: float, run: Run
     ) -> None:
         self.finder, self._seconds = finder, seconds
         run.require(
@@ -108,7 +108,7 @@ def nearest_others(
         index = index_rows(points, run)
         return nearest_in(index, index, k + 1, detail, run), index.of_row, index.tree.weights, unit
     n, (distances, factor) = len(known.order), tamed(known.distances)
-    finder = core.SourceFinder(core.Condensed(distances, n, np.arange(n)), k + 1, detail)
-    nearest = Nearest(finder, k + 1, n * n * 4e-9, run)
+    finder = core.CondensedFinder(distances, n, k + 1, detail)
+    nearest = Nearest(finder, k + 1, n * n * 2e-9, run)
     nearest.search(run)
     return nearest, np.argsort(known.order), np.ones(n), factor.item()
