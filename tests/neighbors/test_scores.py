@@ -2,6 +2,7 @@ import os
 import pickle
 import subprocess
 import sys
+from functools import partial
 
 import neighbor_oracles as oracle
 import numpy as np
@@ -13,7 +14,8 @@ from scipy.spatial.distance import pdist
 from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 
 from hcvote._kernels import VARIANTS, core
-from hcvote.neighbors import _nearest, knn, lof
+from hcvote._runtime import Run
+from hcvote.neighbors import _nearest, db_outliers, knn, lof
 
 
 def check(X, k, metric="euclidean", p=None, **options):
@@ -172,6 +174,16 @@ def test_ties_beyond_the_room_are_found_again(monkeypatch):
     X = np.random.default_rng(5).integers(2, size=(1500, 30))
     check(X, 300, "chebyshev")
     assert kinds == {core.Neighborhoods, range}
+
+
+@pytest.mark.parametrize(
+    "search", [partial(knn, p=3), partial(db_outliers, p=0.5, d=1, minkowski_p=3)]
+)
+def test_a_search_that_prunes_nothing_still_reports_often(search, monkeypatch):
+    monkeypatch.setattr(Run, "over_range", lambda self, task, n, seconds: [task(0, n)])
+    X, calls = np.random.default_rng(6).normal(size=(800, 30)), []
+    search(X / 4, metric="minkowski", progress=calls.append)
+    assert len(calls) > 5
 
 
 def test_which_rows_are_flagged():

@@ -117,16 +117,32 @@ PRIMITIVE void vtranspose(vec *rows) {
     for (int j = 0; j < 4; j++) EACH_LANE rows[j].x[i] = old[i].x[j];
 }
 
-typedef struct { int32_t x[8]; } ivec;
+#if defined(__SSE2__) || defined(_M_X64) /* No compiler finds this product of pairs by itself. */
+#include <emmintrin.h>
 
-PRIMITIVE ivec izero(void) { ivec r = {{0}}; return r; }
-PRIMITIVE ivec iload(const int16_t *p) { ivec r; memcpy(&r, p, sizeof r); return r; }
+typedef union { __m128i half[2]; int32_t x[8]; } ivec;
+
 PRIMITIVE ivec iadd_products(ivec sums, ivec pairs, const int16_t *pair) {
-    int16_t halves[16];
-    memcpy(halves, &pairs, sizeof halves);
-    for (int i = 0; i < 8; i++) sums.x[i] += halves[2 * i] * pair[0] + halves[2 * i + 1] * pair[1];
+    int32_t both;
+    memcpy(&both, pair, sizeof both);
+    for (int i = 0; i < 2; i++)
+        sums.half[i] = _mm_add_epi32(sums.half[i], _mm_madd_epi16(pairs.half[i], _mm_set1_epi32(both)));
     return sums;
 }
+#else
+typedef struct { int32_t x[8]; } ivec;
+
+PRIMITIVE ivec iadd_products(ivec sums, ivec pairs, const int16_t *pair) {
+    int32_t both;
+    memcpy(&both, pair, sizeof both);
+    for (int i = 0; i < 8; i++)
+        sums.x[i] += (int16_t)pairs.x[i] * (int16_t)both + (pairs.x[i] >> 16) * (both >> 16);
+    return sums;
+}
+#endif
+
+PRIMITIVE ivec izero(void) { ivec r; memset(&r, 0, sizeof r); return r; }
+PRIMITIVE ivec iload(const int16_t *p) { ivec r; memcpy(&r, p, sizeof r); return r; }
 PRIMITIVE vec ilower(ivec sums) LANEWISE(sums.x[i])
 PRIMITIVE vec iupper(ivec sums) LANEWISE(sums.x[i + 4])
 

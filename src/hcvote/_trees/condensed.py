@@ -12,6 +12,8 @@ from .._runtime import Run
 from .._types import Floats, Ints
 from .metrics import Metric, metric_name
 
+_BAND = 64  # rows of a square matrix that are compared with their mirror image at once
+
 
 def as_condensed(distances: Any) -> tuple[Floats, int]:
     """Square or condensed distances, checked and condensed, with their number of rows."""
@@ -80,14 +82,16 @@ def _upper_triangle(square: Floats) -> Floats:
 
     upper = squareform(square, checks=False)
     # Distances computed through dot products are symmetric only up to rounding.
-    tolerance = 1e-7 * np.abs(upper[np.isfinite(upper)]).max(initial=0)
-    for row in range(len(square)):
+    tolerance = 1e-7 * upper.max()
+    if not 0 <= tolerance < math.inf:
+        return upper  # `_check_values` names the fault
+    for top in range(0, len(square), _BAND):
+        gaps = square[top:, top : top + _BAND].T.copy()
         with np.errstate(invalid="ignore", over="ignore"):
-            wrong = ~(np.abs(square[row, row:] - square[row:, row]) <= tolerance)
-        wrong[1:] &= np.isfinite(square[row, row + 1 :])
-        wrong[0] = not abs(square[row, row]) <= tolerance
-        if wrong.any():
-            column = row + int(wrong.argmax())
+            gaps -= square[top : top + _BAND, top:]
+        np.fill_diagonal(gaps, square.diagonal()[top : top + _BAND])
+        if not np.abs(gaps, out=gaps).max() <= tolerance:
+            row, column = top + np.argwhere(~(gaps <= tolerance))[0]
             raise ValueError(
                 "a precomputed matrix must be symmetric with a zero diagonal, but "
                 f"[{row}, {column}] is {square[row, column]}"

@@ -88,7 +88,7 @@ class Cells:
 
 def _is_bounded(places: Floats | Ints) -> Bools:
     """What lies at the grid's edge may be anywhere beyond: it clears nothing and is not cleared."""
-    return (np.abs(places) < core.GRID_EDGE).all(axis=1)
+    return np.abs(places).max(axis=1) < core.GRID_EDGE
 
 
 def find_outliers(cells: Cells, pages: Pages, most: int, run: Run) -> tuple[Ints, Ints]:

@@ -23,8 +23,8 @@ from ._nearest import nearest_in, nearest_others
 from ._rows import Known, checked_space, in_metric_units, read_rows
 
 _CELL_COLUMNS = 4
-_CELL_ROWS = 5000
-_ROWS_A_CELL = 4  # with fewer, the grid clears too little to pay
+_CELL_ROWS = 20_000
+_ROWS_A_CELL = 8  # with fewer, the grid clears too little to pay
 _SAMPLE = 512
 
 

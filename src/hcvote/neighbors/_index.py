@@ -61,7 +61,7 @@ def search_seconds(queries: Index, targets: Index, count: float) -> float:
     n, columns = targets.tree.n, targets.columns
     pair = (columns + 8) * (2e-11 if targets.tree.sketch else 8e-11)
     met = min(n, (count + 16) * 2.0 ** min(columns / 2 + 1, 10))
-    return queries.tree.n * (min(count + 5, n) * 3e-8 + met * pair)
+    return queries.tree.n * (min(count, n) * 2e-8 + met * pair)
 
 
 def count_near(
