@@ -23,8 +23,8 @@ def with_column(name, cells):
         ("Invoice No.", FIVE_DIGITS, "ID"),
         ("patient", FIVE_DIGITS, "ID"),
         ("tag", [f"{number:06}" for number in FIVE_DIGITS], "ID"),
-        ("x", np.arange(N), "row numbers"),
-        ("x", np.delete(np.arange(N + 3), [4, 9, 20]), "row numbers"),
+        ("run", np.arange(N), "row numbers"),
+        ("run", np.delete(np.arange(N + 3), [4, 9, 20]), "row numbers"),
         ("day", [f"2024-03-{1 + day % 28:02}" for day in range(N)], "dates"),
         ("day", ["3 Mar 2024"] * N, "dates"),
         ("order date", 45_000 + FIVE_DIGITS % 300, "dates"),
@@ -32,6 +32,12 @@ def with_column(name, cells):
         ("timestamp", 1.7e9 + FIVE_DIGITS, "dates"),
         ("year", 2000 + FIVE_DIGITS % 20, "dates"),
         ("site", ["north", "south"] * (N // 2), "text"),
+        ("seat", ["12A", "14B"] * (N // 2), "text"),
+        (
+            "berth",
+            [*FIVE_DIGITS[:28], *(f"PC {n}" for n in range(12))],
+            "text; 70% of it is numbers",
+        ),
         ("version", [2.5] * N, "constant"),
         ("blank", [None] * N, "empty"),
         ("rare", [1.5, 2.5] + [None] * (N - 2), "no number in 38 of 40 rows"),
@@ -53,7 +59,9 @@ def test_left_out(name, cells, why):
         ("education_num", FIVE_DIGITS % 16),
         ("time", MASS[::-1]),
         ("days to date", FIVE_DIGITS % 300),
-        ("x", [*range(N - 1), 500]),
+        ("run", [*range(N - 1), 500]),
+        ("x", np.arange(N)),
+        ("lead", ["<0.5"] * 12 + [1.5, 2.5] * 14),
         ("some", [None] * 10 + [1.5, 2.5] * 15),
     ],
 )
@@ -69,7 +77,7 @@ def test_half_empty_columns_do_not_silence_the_table_together():
 
 
 def test_a_counter_is_used_if_there_is_nothing_else():
-    assert list(measure("x\n" + "\n".join(map(str, range(60)))).used) == ["x"]
+    assert list(measure("n\n" + "\n".join(map(str, range(60)))).used) == ["n"]
 
 
 def test_rows_are_named_by_the_column_that_tells_them_apart():

@@ -116,3 +116,17 @@ def test_what_the_csv_module_writes_is_read_back_and_cleaned_exactly(block_bytes
         assert_array_equal(values(read), numbers, repr(records))
         gone = chance.randrange(len(numbers))
         assert without(read, gone).decode() == "".join(records[: gone + 1] + records[gone + 2 :])
+
+
+def test_each_command_answers_or_refuses_a_damaged_table(hcvote, folder):
+    chance, pieces = random.Random(5), [piece.encode() for piece in [*PIECES, "e300", "e-320", ""]]
+    lines = ["detect", "detect --by id", "vote -n 1", "cluster --clusters 2 --scale"]
+    lines += ["test --column x", "cube --dimensions id --measure y"]
+    statuses = []
+    for _ in range(ROUNDS // 3):
+        (folder / "t.csv").write_bytes(damaged(FRAME.to_csv(index=False).encode(), chance, pieces))
+        line = f"{chance.choice(lines)} --format {chance.choice(['table', 'csv', 'json'])} t.csv"
+        status, out, err = hcvote(line)
+        assert (status == 0 and out) or (status == 2 and not out and err.count("\n") == 1)
+        statuses.append(status)
+    assert statuses.count(0) > len(statuses) / 5

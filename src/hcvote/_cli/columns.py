@@ -141,7 +141,7 @@ def _objection(reader: NumberReader, name: str) -> str:
     """Why a column is no measurement, or '' if it is one."""
     sheet, words = reader.sheet, " ".join(name_words(name))
     numbers = reader.numbers(name)
-    if numbers is None:
+    if numbers is None or _are_codes(sheet, name, numbers):
         return ID if _ID_NAME.fullmatch(words) else _kind_of_text(sheet, name)
     values = np.delete(numbers.values, numbers.gaps) if len(numbers.gaps) else numbers.values
     if not len(values):
@@ -154,13 +154,22 @@ def _objection(reader: NumberReader, name: str) -> str:
     return CONSTANT if is_constant and not len(numbers.strays) else ""
 
 
+def _are_codes(sheet: Sheet, name: str, numbers: Numbers) -> bool:
+    """Whether the words among numbers are too many and too varied to be slips or '<0.5'."""
+    if len(numbers.strays) < len(sheet) / 5:
+        return False
+    return (
+        len({cell for cell in sheet.texts(name, numbers.strays[:200]) if cell[0] not in "<>"}) > 10
+    )
+
+
 def _kind_of_text(sheet: Sheet, name: str) -> str:
     sample = sheet.sample(name)
     if not sample:
         return "empty"
     if 2 * sum(map(is_date, sample)) >= len(sample):
         return DATES
-    numbers = sum(any_number(cell) is not None for cell in sample)
+    numbers = sum(number is not None and not number.unit for number in map(any_number, sample))
     return (
         f"{TEXT}; {numbers / len(sample):.0%} of it is numbers"
         if 10 * numbers > len(sample)
@@ -198,6 +207,8 @@ def _kind_of_label(sheet: Sheet, name: str, words: str, values: Floats) -> str:
     is_index = name == "column 1" and len(sheet.columns) > 1 and "column 2" not in sheet.columns
     if (is_index or _MAYBE_ID_NAME.fullmatch(words)) and _are_distinct(values):
         return ID
+    if sheet.format == "npy" or re.fullmatch(r"[xyz]\d*", words):
+        return ""  # coordinates, however regular
     # A counter may have gaps, where rows were removed.
     is_dense = len(values) >= 5 and values.max() - values.min() < 1.25 * len(values) - 1
     in_order = bool((np.diff(values) > 0).all()) if is_dense and len(values) < 10 else True

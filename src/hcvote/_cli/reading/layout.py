@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -18,12 +18,10 @@ from .sheet import Sheet
 HEAD_ROWS = 200
 _COLUMNS_JUDGED = 60
 _FOOT_ROWS = 12
-_SUMMARY = re.compile(
-    r"((grand|sub) ?)?totals?|sum|summe|gesamt|итого|mean|average|avg|median|min(imum)?|max(imum)?"
-    r"|s\.?d|st(an)?d(ard)?[. ]*(dev(iation)?)?|%? ?(rsd|cv) ?%?|count",
-    re.IGNORECASE,
+_SUMMARY = re.compile(r"(?i)((grand|sub) ?)?totals?|sum|summe|gesamt|итого|mean|average|avg|median")
+_MAYBE_SUMMARY = re.compile(  # or a first name, or South Dakota
+    r"(?i)min(imum)?|max(imum)?|s\.?d|st(an)?d(ard)?[. ]*(dev(iation)?)?|%? ?(rsd|cv) ?%?|count|n"
 )
-
 _UNIT = re.compile(r"[(\[%°$€£µ]|\w/\w|^([kmcn]?[gmsl]|min|h|pp[mb]|[kM]?(Pa|Hz|Wh?)|m?[VAL]|K)$")
 
 Row = Sequence[str]
@@ -158,12 +156,15 @@ class _Shape:
         return even and 2 * sum(value.is_integer() for value in below) < len(below)
 
 
-def only_records(sheet: Sheet) -> Sheet:
-    """Leave out empty rows, and the totals and footnotes that end a table."""
+def only_records(sheet: Sheet, stops: Mapping[int, int] = {}) -> Sheet:
+    """Leave out empty rows, and the totals and footnotes that end a table.
+
+    `stops` gives the end of each record that takes up more than one place.
+    """
     sheet = sheet.only(np.setdiff1d(np.arange(len(sheet)), _empty_rows(sheet), assume_unique=True))
     end = len(sheet)
     notes = []
-    while end > max(1, len(sheet) - _FOOT_ROWS) and _is_foot(sheet, end - 1):
+    while end > max(1, len(sheet) - _FOOT_ROWS) and _is_foot(sheet, end - 1, stops):
         end -= 1
         notes.append(foot_note(sheet.row(end)))
     sheet.notes.extend(reversed(notes))
@@ -189,16 +190,24 @@ def _empty_rows(sheet: Sheet) -> Ints:
     return rows
 
 
-def _is_foot(sheet: Sheet, position: int) -> bool:
+def _is_foot(sheet: Sheet, position: int, stops: Mapping[int, int]) -> bool:
     filled = {
         name: cell for name, cell in zip(sheet.columns, sheet.row(position), strict=True) if cell
     }
     name, label = next(iter(filled.items()), ("", ""))
     if not label or any_number(label):
         return False
-    if _SUMMARY.fullmatch(label.rstrip(" :.")):
-        return label not in sheet.texts(name, range(max(0, position - HEAD_ROWS), position))
-    after_gap = sheet.places[position] > sheet.places[position - 1] + 1
+    above, place = sheet.places[position - 1 : position + 1].tolist()
+    after_gap = place > stops.get(above, above + 1)
+    word = label.rstrip(" :.")
+    if _SUMMARY.fullmatch(word) or _MAYBE_SUMMARY.fullmatch(word):
+        if label in sheet.texts(name, range(max(0, position - HEAD_ROWS), position)):
+            return False  # a category
+        return (
+            bool(_SUMMARY.fullmatch(word))
+            or after_gap
+            or (position > 1 and _is_foot(sheet, position - 1, stops))
+        )
     is_prose = label.count(" ") > 2 or re.match(r"[#*`]|\w+: ", label) is not None
     return len(filled) == 1 and (is_prose or (after_gap and len(sheet.columns) > 1))
 

@@ -136,10 +136,10 @@ class NumberReader:
 
 
 def _usual_unit(sample: list[str]) -> str | None:
-    """The unit, often '', that half of the cells have after or before a number."""
+    """The unit, often '', that most cells have after or before a number."""
     units = Counter(number.unit for number in map(any_number, sample) if number is not None)
     unit, count = units.most_common(1)[0] if units else ("", 0)
-    return unit if 2 * count >= len(sample) else None
+    return unit if count >= (0.8 if unit else 0.5) * len(sample) else None  # 12A, 12B are codes
 
 
 def _parse(cells: pa.ChunkedArray, mark: str, unit: str) -> Numbers:

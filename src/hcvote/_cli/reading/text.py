@@ -91,7 +91,7 @@ def read_text(
         separator,
         layout.notes + body.notes(),
     )
-    return only_records(sheet)
+    return only_records(sheet, body.stops)
 
 
 def _names(header: list[str] | None, body: list[Record], separator: str) -> list[str]:
