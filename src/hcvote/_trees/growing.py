@@ -58,9 +58,9 @@ def grow_from_points(
     if searched:
         kd_tree = pruned.kd_tree(points, run)
         sweeps = kd_tree.reach(_PROBES, 1.5)
-        searched = [
-            method for method in searched if _pruning_pays(method, n, sweeps, points.convex)
-        ]
+        # Against a shared matrix, a search has to be about twice as good.
+        cost = sweeps * (2 if columns >= _SHARED_COLUMNS else 1)
+        searched = [name for name in searched if _pruning_pays(name, n, cost, points.convex)]
 
     def grow(method: str, part: Run) -> Tree:
         merges = core.Merges(n)
