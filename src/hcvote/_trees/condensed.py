@@ -91,7 +91,7 @@ def _upper_triangle(square: Floats) -> Floats:
             gaps -= square[top : top + _BAND, top:]
         np.fill_diagonal(gaps, square.diagonal()[top : top + _BAND])
         if not np.abs(gaps, out=gaps).max() <= tolerance:
-            row, column = top + np.argwhere(~(gaps <= tolerance))[0]
+            row, column = (top + np.argwhere(~(gaps <= tolerance))[0]).tolist()
             raise ValueError(
                 "a precomputed matrix must be symmetric with a zero diagonal, but "
                 f"[{row}, {column}] is {square[row, column]}"
