@@ -57,7 +57,8 @@ cdef class KdOrder(Owner):
         return half
 
     cdef Py_ssize_t _widest_column(self, const Keyed* items, Py_ssize_t n) noexcept nogil:
-        cdef Py_ssize_t count = min(n // 8 + 6, SPREAD_SAMPLE), step = n // count, column, i, widest = 0
+        cdef Py_ssize_t count = min(n // 8 + 6, SPREAD_SAMPLE), step = n // count
+        cdef Py_ssize_t column, i, widest = 0
         cdef double low, high, value, spread, greatest = 0
         for column in range(self.rows.shape[1]):
             low = high = self.rows[items[n - 1].index, column]

@@ -27,10 +27,6 @@ ctypedef struct Pool:  # the items that are left, side by side, so that a scan m
     double* blocks  # their coordinates, if the source has any
 
 
-cdef inline void _deliver(double* out, const double* lanes, Action action) noexcept nogil:
-    vstore(out, vload(lanes) if action == STORE else vmin(vload(out), vload(lanes)))
-
-
 cdef class Source(Owner):
     """A row may run on to the end of its last block, and hold anything for the item itself."""
 
@@ -50,9 +46,9 @@ cdef class Source(Owner):
         """Distances from i to the pool, to STORE or to KEEP_LESSER."""
 
     cdef Pool full_pool(self, Owner memory) except *:
-        cdef Pool pool = Pool(self.n, memory.integers(padded(self.n) + LOOKAHEAD), NULL)
+        cdef Pool pool = Pool(self.n, memory.integers(self.n + LOOKAHEAD), NULL)
         cdef Py_ssize_t i
-        for i in range(padded(self.n) + LOOKAHEAD):
+        for i in range(self.n + LOOKAHEAD):
             pool.items[i] = min(i, self.n - 1)
         return pool
 
@@ -128,14 +124,12 @@ cdef class Matrix(Source):
     ) noexcept nogil:
         cdef const double* row = self.cells + i * self.stride
         cdef const int64_t* items = pool.items
-        cdef double[LANES] gathered
+        cdef double distance
         cdef Py_ssize_t place
-        cdef int lane
-        for place in range(0, pool.count, 4):
-            for lane in range(LANES):
-                prefetch(row + items[place + lane + LOOKAHEAD])
-                gathered[lane] = row[items[place + lane]]
-            _deliver(out + place, gathered, action)
+        for place in range(pool.count):
+            prefetch(row + items[place + LOOKAHEAD])
+            distance = row[items[place]]
+            out[place] = distance if action == STORE else min(out[place], distance)
 
 
 ctypedef struct Offsets:  # of an item in condensed distances, as the lower or the higher of a pair
@@ -183,12 +177,10 @@ cdef class Condensed(Source):
         cdef const int64_t* items = pool.items
         cdef Offsets own = offsets[i]
         cdef bint far = self.n > CACHED_CONDENSED
-        cdef double[LANES] gathered
         cdef Py_ssize_t place
-        cdef int lane
-        for place in range(0, pool.count, 4):
-            for lane in range(LANES):
-                if far:
-                    prefetch(distances + _cell(own, offsets[items[place + lane + LOOKAHEAD]]))
-                gathered[lane] = distances[_cell(own, offsets[items[place + lane]])]
-            _deliver(out + place, gathered, action)
+        cdef double distance
+        for place in range(pool.count):
+            if far:
+                prefetch(distances + _cell(own, offsets[items[place + LOOKAHEAD]]))
+            distance = distances[_cell(own, offsets[items[place]])]
+            out[place] = distance if action == STORE else min(out[place], distance)
