@@ -10,7 +10,7 @@ import hcvote
 from hcvote._kernels import VARIANTS
 
 # One for each path: small, computed rows, a shared matrix, a lazy chain, pruned.
-SHAPES = [(150, 2), (1200, 6), (400, 20), (2200, 15), (6000, 2)]
+SHAPES = [(150, 2), (1200, 6), (400, 20), (2200, 19), (6000, 2)]
 
 
 def tied(shape):

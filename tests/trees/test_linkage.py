@@ -60,7 +60,7 @@ def test_a_function_sees_the_rows_as_given():
 def test_every_merge_is_a_closest_pair_on_tied_data(method, metric):
     rng = np.random.default_rng(4)
     for _ in range(12):
-        X = awkward_table(rng, rng.integers(2, 90), rng.choice([1, 2, 3, 5, 16]))
+        X = awkward_table(rng, rng.integers(2, 90), rng.choice([1, 2, 3, 5, 45]))
         distances = condensed(X, metric)
         replay(hcvote.linkage(X, method, metric), distances, method)
         replay(hcvote.linkage(distances, method), distances, method)

@@ -24,7 +24,7 @@ from .tree import Tree, tree_of_merges
 
 _SMALL = 1000  # rows whose trees grow in one call
 _PRUNED_COLUMNS = 24
-_SHARED_COLUMNS = 14  # with fewer, a matrix never pays, so no roots need be taken for its sake
+_SHARED_COLUMNS = 18  # with fewer, a matrix never pays, so no roots need be taken for its sake
 _PROBES = 32
 _LEAST_SWEEPS = 3
 
