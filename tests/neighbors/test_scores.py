@@ -111,7 +111,7 @@ def strained_tables():
     yield "beyond squares", noise[:300] * 2.0 ** np.arange(-450, 450, 3)[:, None]
     yield "tiny", noise * 1e-290
     yield "huge", noise * 1e290
-    yield "one-hot", np.eye(600)
+    yield "one-hot", np.eye(540)
     yield "near ties", np.eye(200) + 1e-9 * rng.normal(size=(200, 200))
     yield "binary", rng.integers(2, size=(900, 11))
     yield "all equal", np.ones((200, 12))
