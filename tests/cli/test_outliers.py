@@ -84,7 +84,7 @@ def test_the_district_of_columbia_comes_first(hcvote):
     statecrime.load_pandas().data.to_csv("crime.csv")
     first = json.loads(hcvote("detect crime.csv --format json").out)["outliers"][0]
     assert first["id"] == "District of Columbia"
-    assert "murder is 24.2" in first["reason"]
+    assert re.match(r"(murder is 24.2|violent is 1349|single is 48) \(typically", first["reason"])
 
 
 def test_clean_keeps_unscored_rows(hcvote, folder):

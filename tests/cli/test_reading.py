@@ -244,3 +244,14 @@ def test_a_large_file_reads_as_a_small_one_does(late, monkeypatch):
     assert (large.sheet.columns["x"].type == "double") == (late in ("7.25", ""))
     assert_array_equal(values(large), values(small))
     assert (large.notes(), large.sheet.row(7)) == (small.notes(), small.sheet.row(7))
+
+
+@pytest.mark.parametrize("separator", [",", " "])
+def test_very_long_lines(separator):
+    numbers = np.random.default_rng(0).normal(size=(7, 1500))
+    lines = [
+        [f'"column number {at:09}"' for at in range(1500)],
+        *(map(repr, row) for row in (numbers / 1e5).tolist()),
+    ]
+    read = measure("\n".join(map(separator.join, lines)))
+    assert_array_equal(values(read), numbers / 1e5)

@@ -25,6 +25,7 @@ th, td { text-align: left; vertical-align: top; padding: .25rem .6rem;
          border-bottom: 1px solid #ddd; overflow-wrap: break-word }
 thead th { position: sticky; top: 0; background: #f3f3f3 } tbody th { width: 9rem }
 .number { text-align: right; font-variant-numeric: tabular-nums } .short { white-space: nowrap }
+.rows th:not(:last-child) { width: 1% }
 img { width: 100% } section { break-inside: avoid }
 @media print { .rows { max-height: none } }
 """
@@ -68,7 +69,7 @@ def render_report(
 
 
 def _text(value: object) -> str:
-    return escape(printable(str(value)))
+    return escape(printable(", ".join(value) if isinstance(value, list) else str(value)))
 
 
 def _table(title: str, listing: Listing, total: int) -> str:

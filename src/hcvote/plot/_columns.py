@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _MOST_DOTS = 1500
 _MOST_OUTLIERS = 30
 _MOST_LABELS = 8
-_LINEAR_SPREADS = 5
+_LINEAR_SPREADS = 15
 
 
 def columns(
@@ -76,7 +76,7 @@ def columns(
             marked.ravel(), places, "D", color=OUTLIER, ms=5, mec="white", mew=0.4, label="outliers"
         )
 
-    if prominence.max() > 3 * _LINEAR_SPREADS:
+    if max(prominence.max(), np.abs(ends[:, shown]).max()) > _LINEAR_SPREADS:
         ax.set_xscale("symlog", linthresh=10, linscale=2.5)
         ax.xaxis.set_major_formatter("{x:,.6g}")
     ax.set_yticks(strips, [plain(table.origin.column(at)) for at in shown.tolist()], size=9)

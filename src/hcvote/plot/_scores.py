@@ -10,7 +10,7 @@ from ._style import INK, ORDINARY, OUTLIER, axes, label_points, legend_above, ro
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_LABELS = 4
+_MOST_LABELS = 3
 _MOST_MARKS = 600
 _LINEAR_RANKS = 60
 

@@ -74,7 +74,7 @@ def label_points(ax: "Axes", points: Floats, texts: Sequence[str], clearance: fl
     offsets = sides * (clearance + reaches[:, None]) / np.linalg.norm(sides, axis=1, keepdims=True)
     taken = np.c_[spots - 0.7 * clearance, spots + 0.7 * clearance]
     for point, spot, text in zip(points, spots, texts, strict=True):
-        size = np.array([0.62 * LABEL_POINTS * len(text) + 2, LABEL_POINTS + 3])
+        size = np.array([0.62 * LABEL_POINTS * len(text) + 6, LABEL_POINTS + 4])
         corners = spot + offsets + (sides - 1) / 2 * size
         boxes = np.c_[corners, corners + size]
         inside = ((boxes[:, :2] >= frame[:2]) & (boxes[:, 2:] <= frame[2:])).all(axis=1)

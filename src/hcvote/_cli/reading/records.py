@@ -33,7 +33,6 @@ def lines_of(text: bytes, offset: int = 0) -> Iterator[str]:
 
 def read_records(lines: Iterable[str], separator: str, start: int = 0) -> Iterator[Record]:
     """Split lines into records. A stray quote is harmless unless it swallows a line end."""
-    csv.field_size_limit(2**31 - 1)
     taken: list[str] = []
 
     def taking() -> Iterator[str]:
@@ -61,7 +60,7 @@ def find_separator(text: bytes) -> str:
     lines = list(islice(lines_of(text), HEAD_ROWS))
     if lines and lines[0].lower().startswith("sep=") and len(hint := lines[0].rstrip("\r\n")) == 5:
         return hint[4]
-    lines = [line[:_SAMPLE_CHARACTERS] for line in lines if not line.startswith("# ")] or lines
+    lines = [_start_of(line) for line in lines if not line.startswith("# ")] or lines
     lines = lines[: max(8, _SAMPLE_CHARACTERS // max(map(len, lines), default=1))]
     lines = [line for line in lines if as_text(line)]
     merits = {separator: _merit(lines, separator) for separator in _SEPARATORS}
@@ -69,6 +68,11 @@ def find_separator(text: bytes) -> str:
         del merits[" "]
     best = max(merits, key=merits.__getitem__)
     return best if any(merits[best]) and not _is_one_column(lines, best) else ONE_COLUMN
+
+
+def _start_of(line: str) -> str:
+    start = line[:_SAMPLE_CHARACTERS]
+    return start if start == line else start + '"' * (start.count('"') % 2)
 
 
 def _is_one_column(lines: list[str], separator: str) -> bool:
@@ -101,11 +105,12 @@ def _merit(lines: list[str], separator: str) -> tuple[float, int]:
     cells = (as_text(cell) for row in rows if len(row) > 1 for cell in row)
     digits = sum(len(cell) for cell in cells if any_number(cell))
     if separator == " ":  # text is full of spaces that separate nothing
-        even = 10 * widths[width] >= 8 * widths.total()
         numbers = sum(any_number(cell) is not None for cell in rows[-1])
+        even = numbers > 100 or 10 * widths[width] >= 8 * widths.total()  # long lines were cut
         return (digits / 2, 0) if even and (numbers > 1 or len(rows[0]) > 1) else (0, 0)
     return digits, widths[width]
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+    csv.field_size_limit(2**31 - 1)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)

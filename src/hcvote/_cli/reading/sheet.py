@@ -112,7 +112,8 @@ def name_words(name: str) -> list[str]:
 def listed(names: Sequence[str], most: int = 12) -> str:
     """Names joined by commas, the first few if there are many."""
     more = len(names) - most
-    return ", ".join(names[:most]) + (f" and {more:,} more" if more > 0 else "")
+    shown = (name if len(name) <= 120 else name[:117] + "..." for name in names[:most])
+    return ", ".join(shown) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _python_values(cells: Any) -> list[Any]:
