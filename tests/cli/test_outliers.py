@@ -61,6 +61,17 @@ def test_json_is_the_librarys_result(hcvote, wells, line, expected):
     )
 
 
+@pytest.mark.parametrize("source", ["--by area", "--model m.hcvote"])
+def test_more_outliers_than_a_large_result_keeps_have_reasons(hcvote, monkeypatch, source):
+    hcvote("detect wells.csv --by area --save-model m.hcvote")
+    monkeypatch.setattr("hcvote._detectors.groups._KEPT_CELLS", 50)
+    monkeypatch.setattr("hcvote._cli.commands.outliers._CELLS_EXPLAINED", 25)
+    found = json.loads(hcvote(f"detect wells.csv -n 15 {source} --format json").out)["outliers"]
+    reasons = {outlier["id"]: outlier["reason"] for outlier in found}
+    assert len(reasons) >= 30
+    assert reasons["W-123"].startswith("nitrate_mg_l is 48.5")
+
+
 def test_vote_by_group(hcvote, wells):
     groups = (rows for _, rows in wells.groupby("area"))
     expected = [

@@ -4,6 +4,7 @@ import json
 import re
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from ..._detectors.voted import Voted
 from ..._extras import need
 from ..._input import as_table
 from ..._result import strongest_first
-from ..._types import Progress
+from ..._types import Ints, Progress
 from ..columns import Measurements, choose_columns
 from ..listing import Answer, Listing
 from ..outputs import Writer
@@ -28,6 +29,7 @@ from ..terminal import progress_bar
 from . import steps
 
 _LEAST_ROWS = 3
+_CELLS_EXPLAINED = 1 << 18  # at a time; a result of so few keeps all its rows
 _HINTS = {"n_outliers": "-n", "by leaves": "--by leaves"}
 
 
@@ -151,7 +153,8 @@ def _detect(
         n_jobs=options.jobs,
         progress=progress,
     )
-    return _explained(result, f"its group has fewer than {_LEAST_ROWS} complete rows")
+    reasons = _reasons(result, lambda rows: result.model.detect(table.take(rows)))
+    return Finding(result, reasons, f"its group has fewer than {_LEAST_ROWS} complete rows")
 
 
 def _score(
@@ -163,18 +166,24 @@ def _score(
         parts = label if isinstance(label, list) else [label]
         known[" / ".join(map(as_text, parts))] = tuple(label) if isinstance(label, list) else label
     # The columns were matched by name already, though perhaps in another letter case.
-    result = replace(model, columns=None).detect(
+    model = replace(model, columns=None)
+    labels = (
+        None if groups is None else [known.get(str(label)) if label else None for label in groups]
+    )
+    result = model.detect(
         data.table,
         options.n_outliers,
         threshold=options.threshold,
-        by=None
-        if groups is None
-        else [known.get(str(label)) if label else None for label in groups],
+        by=labels,
         nan_policy="omit",
         n_jobs=options.jobs,
         progress=progress,
     )
-    return _explained(result, "the model does not know its group")
+
+    def again(rows: Ints) -> Detection:
+        return model.detect(data.table.take(rows), by=labels and [labels[row] for row in rows])
+
+    return Finding(result, _reasons(result, again), "the model does not know its group")
 
 
 def _vote(
@@ -191,7 +200,8 @@ def _vote(
         )
 
     if groups is None:
-        return _explained(ballot(data.table, progress), "")
+        result = ballot(data.table, progress)
+        return Finding(result, [why.reason for why in result.explain()], "")
     table, least = (
         as_table(data.table, nan_policy="omit", by=groups),
         max(_LEAST_ROWS, options.n_outliers + 1),
@@ -220,8 +230,16 @@ def _vote(
     return Finding(whole, [reasons[row] for row in outliers.tolist()], excuse)
 
 
-def _explained(result: Voted, excuse: str) -> Finding:
-    return Finding(result, [why.reason for why in result.explain()], excuse)
+def _reasons(result: Detection, again: Callable[[Ints], Detection]) -> list[str]:
+    """A reason for each outlier. Those that a large result has not kept are scored `again`."""
+    with suppress(ValueError):
+        return [why.reason for why in result.explain()]
+    batches = -(-len(result.outliers) * result.model.n_columns // _CELLS_EXPLAINED)
+    return [
+        why.reason
+        for rows in np.array_split(result.outliers, min(batches, len(result.outliers)))
+        for why in again(rows).explain(np.arange(len(rows)))
+    ]
 
 
 def _all_rows(rows: Rows, result: Voted, reasons: list[str]) -> Listing:
