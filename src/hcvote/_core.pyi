@@ -159,11 +159,10 @@ def improve_mixtures(
 
 # isolation
 def isolate(nodes: Ints, distance: Floats, reach: float, fade: int, out: Floats) -> None: ...
-def find_nearest(tree: KdTree, queries: Floats, nearest: Ints, distance: Floats) -> None: ...
 
 # ranges
 def ordinary_values(
-    columns: Floats, most_say: int, leap: float, extra_leap: float, trim: float, out: Floats
+    columns: Floats, most_say: int, leap: float, extra_leap: float, out: Floats
 ) -> None: ...
 
 # row_keys

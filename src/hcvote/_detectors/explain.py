@@ -11,7 +11,7 @@ from .._extras import need
 from .._input import Origin
 from .._types import Bools, Floats, Ints
 from .fit import Fit
-from .nearest import euclidean_index, nearest_points
+from .nearest import LeafIndex
 from .scaling import ordinary_ranges
 
 _MOST_COLUMNS = 3
@@ -121,7 +121,7 @@ def contrast_rows(
 
     A row's `culprits` are named if it has any, else the columns with the widest scaled gaps.
     """
-    nearest = nearest_points(euclidean_index(ordinary.points), points)[0][:, 0]
+    nearest = LeafIndex(ordinary.points).nearest(points)[0]
     gaps = np.abs(points - ordinary.points[nearest])[:, : len(used)]
     widest = np.argsort(-gaps, axis=1, kind="stable")[:, :_MOST_COLUMNS]
     top = np.take_along_axis(gaps, widest, axis=1)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._input import Origin, Table
-from .._kernels import core
 from .._runtime import Run
 from .._trees.canonical import canonical_leaves
 from .._trees.forest import Forest, grow_forest
@@ -17,14 +16,14 @@ from .._types import Bools, Floats, Ints
 from .fences import THRESHOLD
 from .glare import Glare, fit_glare, no_glare
 from .isolation import majority, measure_scores, measure_trees, pooled
-from .nearest import euclidean_index, nearest_points, seconds_to_search
+from .nearest import LeafIndex
 from .scaling import Scaling, fit_scaling, no_scaling, ordinary_ranges
 from .voters import AnyVoter, Voter, leaf_scores, tree_modes
 
 # New rows are measured against these two, whichever modes vote.
 _YARDSTICKS = (Mode("single", "euclidean"), Mode("average", "euclidean"))
 _TIE_BREAK = 0.02  # of the distance to the nearest leaf always counts, so that rows rarely tie
-_CHUNK_CELLS = 1 << 16  # scaled at a time, to stay in the cache
+_CHUNK_CELLS = 1 << 17  # scaled at a time, to stay in the cache
 
 
 class Standing(NamedTuple):
@@ -64,8 +63,8 @@ class Fit:
         return self.scaling.points(self.scaling.fractions(self.rows))
 
     @cached_property
-    def _index(self) -> core.KdTree:
-        return euclidean_index(self.points)
+    def _index(self) -> LeafIndex:
+        return LeafIndex(self.points)
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -74,7 +73,7 @@ class Fit:
         """Where rows stand, each on its own. A fitted row stands exactly at its leaf."""
         n, index = len(values), self._index
         leaf, (distance, glare) = np.empty(n, np.int64), np.empty((2, n))
-        step = max(16, _CHUNK_CELLS // values.shape[1])
+        step = max(64, _CHUNK_CELLS // values.shape[1])
 
         def place_range(start: int, stop: int) -> None:
             for first in range(start, stop, step):
@@ -82,9 +81,9 @@ class Fit:
                 fractions = self.scaling.fractions(values[chunk])
                 glare[chunk] = self.glare.scores(values[chunk], fractions, self.scaling)
                 points = self.scaling.points(fractions)
-                leaf[chunk, None], distance[chunk, None] = nearest_points(index, points)
+                leaf[chunk], distance[chunk] = index.nearest(points)
 
-        run.over_range(place_range, n, seconds_to_search(n, self.rows))
+        run.over_range(place_range, n, values.size * (2e-8 + len(self.rows) * 2e-11))
         beyond = np.maximum(distance - self.elbow_room[leaf], _TIE_BREAK * distance)
         return Standing(leaf, beyond * (THRESHOLD / self.fence), glare)
 

@@ -11,12 +11,12 @@ from .._trees.forest import Forest
 from .._types import Floats, Ints
 from .fences import THRESHOLD, FenceRule
 from .glare import few_rows
-from .nearest import euclidean_index, nearest_points, seconds_to_search
+from .nearest import LeafIndex
 from .scaling import most_say
 
 _REACH = 0.25  # the share of the rows from which a group is a cluster and no longer outliers
 _VOTER_RULE = FenceRule(tail=0.96, stretch=2.5, calm=0.8, admit=2.0)
-_NEIGHBOURS = 10
+_NEIGHBOURS, _PULL = 10, 0.6
 _TINY = 2.0**-200
 
 
@@ -89,27 +89,18 @@ def majority(strengths: Floats) -> Floats:
 
 
 def pooled(strengths: Floats, leaves: Leaves, run: Run) -> Floats:
-    """Move each weak score halfway to the mean of its neighbours'. No verdict changes.
+    """Let neighbours refine the ranking on each side of the fence. No row changes sides.
 
-    Which side of a merge a row falls on is partly chance, and its neighbours average that out.
+    Which side of a merge a row falls on is partly chance, so a weak score moves towards the mean
+    of its neighbours'. A strong one stands alone, and gains if its neighbours are suspect too.
     """
     company = min(_NEIGHBOURS, int(leaves.widths.sum()) // 5)
     if company == 0:
         return strengths
-    points, index = leaves.points, euclidean_index(leaves.points)
-    count = min(company + 1, len(points))
-    pieces = run.over_range(
-        lambda start, stop: nearest_points(index, points[start:stop], count)[0],
-        len(points),
-        seconds_to_search(len(points), points),
-    )
-    near = np.concatenate(pieces)
-    # A leaf is its own nearest, and its other copies are its first neighbours.
-    rows_so_far = (leaves.widths[near].cumsum(axis=1) - 1).clip(max=company)
-    scores = majority(strengths)
-    around = np.diff(rows_so_far, prepend=0) * scores.clip(max=THRESHOLD)[near]
-    pull = 0.5 * (THRESHOLD - scores).clip(0, 1)
-    return strengths + pull * (around.sum(axis=1) / company - scores)
+    scores, index = majority(strengths), LeafIndex(leaves.points, leaves.widths)
+    around = index.mean_around(scores.clip(-THRESHOLD, THRESHOLD), company, run)
+    weak, strong = (THRESHOLD - scores).clip(0, 1), (scores - THRESHOLD).clip(0, 1)
+    return strengths + (weak * _PULL * (around - scores) + strong * around.clip(0))
 
 
 def _in_order(per_leaf: Floats, widths: Ints) -> Floats:

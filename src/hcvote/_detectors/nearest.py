@@ -1,25 +1,63 @@
-"""Nearest leaves by Euclidean distance: for new rows, for neighbours and for explanations."""
+"""The leaves nearest to new rows and to one another, by Euclidean distance."""
 
 import numpy as np
 
 from .._kernels import core
 from .._runtime import Run
-from .._trees.pruned import kd_tree
 from .._types import Floats, Ints
+from ..neighbors._index import Index, index_rows
+from ..neighbors._nearest import nearest_in
+
+_EXACT_GRID = 2.0**30  # sums of small multiples of its inverse do not depend on their order
 
 
-def euclidean_index(points: Floats) -> core.KdTree:
-    """What `nearest_points` searches."""
-    return kd_tree(core.Points(points, core.Formula.EUCLIDEAN), Run(1))
+class LeafIndex:
+    """Distinct points, each standing for `widths` rows."""
+
+    def __init__(self, points: Floats, widths: Ints | None = None) -> None:
+        self._index = _index(points, Run(1), copies=widths)
+        self._leaf = np.empty(self._index.tree.n, np.int64)  # of each point, in the index's order
+        self._leaf[self._index.of_row] = np.arange(len(points))
+
+    def nearest(self, queries: Floats) -> tuple[Ints, Floats]:
+        """For each query, the first of its nearest leaves and the distance to it."""
+        run = Run(1)
+        asked = _index(queries, run, beside=self._index)
+        search = nearest_in(asked, self._index, 1, core.Detail.LISTS, run)
+        leaf = np.empty(asked.tree.n, np.int64)
+
+        def choose(found: core.Neighborhoods) -> None:
+            points, starts = found.as_sparse_rows()
+            leaf[_queries(found, starts)] = np.minimum.reduceat(self._leaf[points], starts[:-1])
+
+        search.visit(choose, run)
+        return leaf[asked.of_row], search.finder.radii[asked.of_row]
+
+    def mean_around(self, per_leaf: Floats, count: int, run: Run) -> Floats:
+        """For each leaf, the mean over the `count` nearest other rows and all that tie with them."""
+        index = self._index
+        values = np.rint(per_leaf[self._leaf] * _EXACT_GRID) / _EXACT_GRID
+        weights, means = index.tree.weights, np.empty(len(values))
+
+        def average(found: core.Neighborhoods) -> None:
+            points, starts = found.as_sparse_rows()
+            own = _queries(found, starts)
+            total = np.add.reduceat((values * weights)[points], starts[:-1])
+            rows = np.add.reduceat(weights[points], starts[:-1])
+            means[own] = (total - values[own]) / (rows - 1)
+
+        nearest_in(index, index, count + 1, core.Detail.LISTS, run).visit(average, run)
+        return means[index.of_row]
 
 
-def nearest_points(index: core.KdTree, queries: Floats, count: int = 1) -> tuple[Ints, Floats]:
-    """For each query, the `count` nearest of the indexed points and their distances."""
-    nearest, distance = np.empty((len(queries), count), np.int64), np.empty((len(queries), count))
-    core.find_nearest(index, queries, nearest, distance)
-    return nearest, distance
+def _index(
+    points: Floats, run: Run, beside: Index | None = None, copies: Ints | None = None
+) -> Index:
+    return index_rows(
+        core.Points(points, core.Formula.EUCLIDEAN), run, beside=beside, copies=copies
+    )
 
 
-def seconds_to_search(n_queries: int, points: Floats) -> float:
-    """A rough cost on one thread."""
-    return n_queries * points.shape[1] * (2e-8 + len(points) * 5e-11)
+def _queries(found: core.Neighborhoods, starts: Ints) -> slice:
+    """The queries whose lists these are. Searches count them in blocks of 16."""
+    return slice(16 * found.start, 16 * found.start + len(starts) - 1)

@@ -10,7 +10,6 @@ from .._types import Bools, Floats, Ints
 
 _LEAP = 1.25  # spans that may part a value from the ordinary ones, when those are many
 _EXTRA_LEAP = 24.0  # divided by their number: a few values say little about the range
-_TRIM = 0.01  # of the ordinary values at each end, which do not count towards the skew
 _STRAIGHTEN = 0.6  # the part of the skew that is removed; a long tail still tells something
 _STEPS = 4  # a column with fewer steps than this gets a narrower range
 _GRID = 2.0**24  # scaled values are rounded, or rounding noise would reorder tied merges
@@ -22,7 +21,7 @@ class Ranges(NamedTuple):
     """For each column, where its distinct ordinary values lie, and how many there are."""
 
     low: Floats
-    inner_low: Floats
+    inner_low: Floats  # the next value, so that one error cannot pass for a long tail
     median: Floats
     inner_high: Floats
     high: Floats
@@ -38,7 +37,7 @@ def ordinary_ranges(columns: Floats) -> Ranges:
     """Find the values that each column's middle reaches without a leap. One column a row."""
     ordered, out = np.array(columns, order="C"), np.empty((len(Ranges._fields), len(columns)))
     ordered.sort(axis=1)
-    core.ordinary_values(ordered, most_say(ordered.shape[1]), _LEAP, _EXTRA_LEAP, _TRIM, out)
+    core.ordinary_values(ordered, most_say(ordered.shape[1]), _LEAP, _EXTRA_LEAP, out)
     return Ranges(*out)
 
 

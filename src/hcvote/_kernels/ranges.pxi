@@ -75,14 +75,14 @@ cdef Stretch _grow(
 
 
 def ordinary_values(
-    const double[:, ::1] columns, int64_t most_say, double leap, double extra_leap, double trim,
+    const double[:, ::1] columns, int64_t most_say, double leap, double extra_leap,
     double[:, ::1] out,
 ):
     """Describe the distinct ordinary values of each sorted column in a column of `out`.
 
-    Its rows are the least, the least after a share `trim` of them, the median, the greatest before
-    that share, the greatest, and their number. A leap is `leap + extra_leap / number` spans. No
-    value counts for more than `most_say` rows.
+    Its rows are the least, the next, the median, the next to greatest, the greatest, and their
+    number. A leap is `leap + extra_leap / number` spans. No value counts for more than `most_say`
+    rows.
     """
     cdef Py_ssize_t n = columns.shape[1], j, count, trimmed
     cdef Owner memory = Owner()
@@ -94,7 +94,7 @@ def ordinary_values(
             _gather_distinct(&columns[j, 0], n, &distinct)
             held = _grow(&distinct, _middle(&distinct, most_say), leap, extra_leap)
             values, count = distinct.values + held.low, held.high - held.low + 1
-            trimmed = min(1 + <Py_ssize_t>(trim * count), (count - 1) // 3)
+            trimmed = count > 3
             out[0, j], out[1, j] = values[0], values[trimmed]
             out[2, j] = values[(count - 1) // 2] / 2 + values[count // 2] / 2
             out[3, j], out[4, j], out[5, j] = values[count - 1 - trimmed], values[count - 1], count
