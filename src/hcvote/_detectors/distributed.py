@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import getitem
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from .._extras import need
 from .._input import Origin, Table, as_table
 from .._runtime import Run
-from .._types import Floats, Ints, NanPolicy
+from .._types import Bools, Floats, Ints, NanPolicy
 from .fit import Fit, Standing
 from .groups import Scored, score_rows
 from .sampling import Extent, extent_of
@@ -30,12 +31,12 @@ class DaskParts:
     pieces: Sequence[Any]
 
     def map(self, task: Callable[..., Answer], *lists: Sequence[Any]) -> list[Answer]:
-        return list(need("dask", "dask").compute(*self._apply(task, *lists)))
+        return list(need("dask", "dask").compute(*self.lazily(task, *lists)))
 
     def derive(self, task: Callable[[Any], Any]) -> "DaskParts":
-        return DaskParts(need("dask", "dask").persist(*self._apply(task)))
+        return DaskParts(need("dask", "dask").persist(*self.lazily(task)))
 
-    def _apply(self, task: Callable[..., Any], *lists: Sequence[Any]) -> list[Any]:
+    def lazily(self, task: Callable[..., Any], *lists: Sequence[Any]) -> list[Any]:
         delayed = need("dask", "dask").delayed
         # As an argument, the task and all that it holds enter the graph once.
         shared = delayed([task], traverse=False)
@@ -48,16 +49,12 @@ class DaskTable:
     def __init__(self, X: Any, nan_policy: NanPolicy, by: Any) -> None:
         if by is not None:
             raise ValueError("by is not supported for Dask input: select or compute each group")
-        if hasattr(X, "chunks"):
-            empty = np.empty((0, *X.shape[1:]), X.dtype)
-            X = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
-        else:
-            empty = X._meta
+        empty = np.empty((0, *X.shape[1:]), X.dtype) if hasattr(X, "chunks") else X._meta
         self.template = as_table(empty, nan_policy=nan_policy, min_rows=0)
         read = partial(_read, nan_policy=nan_policy, names=self.template.origin.names)
         raw = DaskParts(_blocks(X))
-        self._tables = DaskParts(raw._apply(read, range(len(raw.pieces))))
-        self.values = DaskParts(self._tables._apply(_values))
+        self._tables = DaskParts(raw.lazily(read, range(len(raw.pieces))))
+        self.values = DaskParts(self._tables.lazily(_values))
 
     def survey(self) -> tuple[list[Extent], Ints]:
         """The extent of each partition, and the position of each row that can be scored."""
@@ -81,12 +78,33 @@ class DaskTable:
         return replace(self.template.origin, n_rows=int(starts[-1]), index=None), scored
 
 
+def filter_lazily(X: Any, keep: Bools) -> Any:
+    """The chosen rows, as another Dask collection."""
+    parts = DaskParts(_blocks(X))
+    ends = np.cumsum(parts.map(len))
+    if ends[-1] != len(keep):
+        raise ValueError(f"the result has {len(keep)} rows, but X has {ends[-1]}")
+    masks = np.split(keep, ends[:-1])
+    pieces = parts.lazily(getitem, masks)
+    if not hasattr(X, "chunks"):
+        return need("dask.dataframe", "dask").from_delayed(pieces, meta=X._meta)
+    arrays = need("dask.array", "dask")
+    return arrays.concatenate(
+        [
+            arrays.from_delayed(piece, (int(mask.sum()), *X.shape[1:]), X.dtype)
+            for piece, mask in zip(pieces, masks, strict=True)
+        ]
+    )
+
+
 Layout = tuple[int, Ints | None]  # a partition's rows, and those without missing values if not all
 
 
 def _blocks(X: Any) -> list[Any]:
-    blocks = X.to_delayed()
-    return blocks if isinstance(blocks, list) else blocks.ravel().tolist()
+    """The partitions, each with whole rows."""
+    if hasattr(X, "chunks"):
+        return X.rechunk(dict.fromkeys(range(1, X.ndim), -1)).to_delayed().ravel().tolist()
+    return X.to_delayed()
 
 
 def _call(shared: list[Callable[..., Answer]], *arguments: Any) -> Answer:

@@ -12,11 +12,13 @@ from .._types import Floats, Ints
 from .fences import THRESHOLD, FenceRule
 from .glare import few_rows
 from .nearest import LeafIndex
-from .scaling import most_say
+from .scaling import coarse, most_say
 
 _REACH = 0.25  # the share of the rows from which a group is a cluster and no longer outliers
 _VOTER_RULE = FenceRule(tail=0.96, stretch=2.5, calm=0.8, admit=2.0)
 _NEIGHBOURS, _PULL = 10, 0.6
+_PROBES = 256
+_TIE_BREAK = 1e-6
 _TINY = 2.0**-200
 
 
@@ -54,13 +56,26 @@ def measure_trees(forest: Forest, breadth: float) -> Measured:
     if n_leaves == 2 and widths.min() <= few_rows(n):
         typical /= 100  # the only step is the one to the exception
     floor = np.maximum(typical * _least_margin(n, n_leaves, breadth), _TINY)
-    fence = _tree_rule(breadth).fences(ordered - median[:, None], floor)
+    fence = _tree_rule(breadth, _directions(forest.leaves.points)).fences(
+        ordered - median[:, None], floor
+    )
     return Measured(isolation, median, fence)
 
 
-def _tree_rule(breadth: float) -> FenceRule:
-    """With few columns, the isolation of ordinary rows has a longer tail."""
-    return FenceRule(tail=0.96, stretch=1.7 + 0.7 / breadth, calm=0.8, admit=1.25 + 3 / breadth**2)
+def _tree_rule(breadth: float, directions: float) -> FenceRule:
+    """The fewer the dimensions, the longer and more broken is the tail of ordinary isolation."""
+    admit = 1.25 + 3 / min(breadth, directions) ** 2
+    return FenceRule(tail=0.96, stretch=1.7 + 0.7 / breadth, calm=0.8, admit=admit)
+
+
+def _directions(points: Floats) -> float:
+    """In how many directions the bulk extends: the participation ratio of its covariance."""
+    bulk = points[:: 1 + len(points) // _PROBES].T
+    low, high = np.sort(bulk, axis=1).T[[bulk.shape[1] // 10, -1 - bulk.shape[1] // 10], :, None]
+    cells = coarse((bulk.clip(low, high) - low) / ((high - low).max() + _TINY))
+    cells -= np.rint(cells.mean(axis=1, keepdims=True))
+    products = cells @ cells.T if len(cells) < cells.shape[1] else cells.T @ cells
+    return float(products.trace() ** 2 / (products**2).sum()) if products.any() else np.inf
 
 
 def _least_margin(n: int, n_leaves: int, breadth: float) -> float:
@@ -89,7 +104,7 @@ def majority(strengths: Floats) -> Floats:
 
 
 def pooled(strengths: Floats, leaves: Leaves, run: Run) -> Floats:
-    """Let neighbours refine the ranking on each side of the fence. No row changes sides.
+    """Let neighbours refine the ranking on each side of the fence.
 
     Which side of a merge a row falls on is partly chance, so a weak score moves towards the mean
     of its neighbours'. A strong one stands alone, and gains if its neighbours are suspect too.
@@ -98,9 +113,11 @@ def pooled(strengths: Floats, leaves: Leaves, run: Run) -> Floats:
     if company == 0:
         return strengths
     scores, index = majority(strengths), LeafIndex(leaves.points, leaves.widths)
-    around = index.mean_around(scores.clip(-THRESHOLD, THRESHOLD), company, run)
+    around, radius = index.around(scores.clip(-THRESHOLD, THRESHOLD), company, run)
     weak, strong = (THRESHOLD - scores).clip(0, 1), (scores - THRESHOLD).clip(0, 1)
-    return strengths + (weak * _PULL * (around - scores) + strong * around.clip(0))
+    # Two rows that merge first in every tree would tie. The one with closer neighbours yields.
+    tie_break = _TIE_BREAK * radius / (radius + np.sort(radius)[len(radius) // 2] + _TINY)
+    return strengths + (weak * _PULL * (around - scores) + strong * around.clip(0) + tie_break)
 
 
 def _in_order(per_leaf: Floats, widths: Ints) -> Floats:

@@ -13,7 +13,7 @@ from .._result import counted, strongest_first, top_with_ties
 from .._runtime import Run
 from .._types import Floats, Ints, NanPolicy, Progress
 from . import storage
-from .distributed import DaskTable, is_dask
+from .distributed import DaskTable, filter_lazily, is_dask
 from .explain import Contrast, contrast_with_fit
 from .fit import Fit
 from .groups import Scored, group_key, groups_of, score_rows
@@ -79,7 +79,7 @@ class Model:
         else:
             table = as_table(X, nan_policy=nan_policy, min_rows=0, by=by)
             self._check_columns(table)
-            origin, groups = table.origin, []
+            origin, groups = replace(table.origin, names=table.origin.names or self.columns), []
             for label, values, rows in groups_of(table):
                 if (fit := self.fits.get(group_key(label))) is None:
                     unscored.append(label)
@@ -163,6 +163,14 @@ class Detection(Voted):
         model = self.model if threshold is None else self.model.with_threshold(threshold)
         kept = {name: getattr(self, name) for name in ("trees", "sample", "unscored_groups")}
         return judge(model, self._groups, self.origin, n_outliers, **kept)
+
+    def kept(self, X: Any) -> Any:
+        """The rows of X that are not outliers, in X's own type. Dask input stays lazy."""
+        return filter_lazily(X, ~self.mask) if is_dask(X) else super().kept(X)
+
+    def removed(self, X: Any) -> Any:
+        """The rows of X that are outliers, in X's own type and order. Dask input stays lazy."""
+        return filter_lazily(X, self.mask) if is_dask(X) else super().removed(X)
 
     def _contrasts(self, rows: Ints) -> list[Contrast]:
         contrasts, mask = {}, self.mask

@@ -33,8 +33,8 @@ class LeafIndex:
         search.visit(choose, run)
         return leaf[asked.of_row], search.finder.radii[asked.of_row]
 
-    def mean_around(self, per_leaf: Floats, count: int, run: Run) -> Floats:
-        """For each leaf, the mean over the `count` nearest other rows and all that tie with them."""
+    def around(self, per_leaf: Floats, count: int, run: Run) -> tuple[Floats, Floats]:
+        """Each leaf's mean over its `count` nearest other rows and their ties, and their radius."""
         index = self._index
         values = np.rint(per_leaf[self._leaf] * _EXACT_GRID) / _EXACT_GRID
         weights, means = index.tree.weights, np.empty(len(values))
@@ -46,8 +46,9 @@ class LeafIndex:
             rows = np.add.reduceat(weights[points], starts[:-1])
             means[own] = (total - values[own]) / (rows - 1)
 
-        nearest_in(index, index, count + 1, core.Detail.LISTS, run).visit(average, run)
-        return means[index.of_row]
+        search = nearest_in(index, index, count + 1, core.Detail.LISTS, run)
+        search.visit(average, run)
+        return means[index.of_row], search.finder.radii[index.of_row]
 
 
 def _index(

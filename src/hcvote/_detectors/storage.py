@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._arguments import check_real
 from .._trees.modes import Mode
 from .fit import Fit
 from .glare import Glare
@@ -133,7 +134,7 @@ def _contents(header: dict[str, Any], archive: Mapping[str, Any]) -> Contents:
         key: _fit({name: arrays[place] for name, arrays in per_field.items()})
         for place, key in enumerate(header["groups"])
     }
-    return Contents(columns, by, modes, float(header["threshold"]), fits)
+    return Contents(columns, by, modes, check_real("threshold", header["threshold"]), fits)
 
 
 def _split(name: str, flat: Any, groups: list[dict[str, int]]) -> list[Any]:
@@ -144,6 +145,7 @@ def _split(name: str, flat: Any, groups: list[dict[str, int]]) -> list[Any]:
     ends = np.cumsum([math.prod(shape) for shape in shapes])
     _require(flat.shape == (ends[-1],) and np.isfinite(flat).all())
     _require(name not in _POSITIVE or (flat > 0).all())
+    _require(name != "scaling.half_range" or flat.all())
     arrays = [
         part.reshape(shape) for part, shape in zip(np.split(flat, ends[:-1]), shapes, strict=True)
     ]
