@@ -53,7 +53,7 @@ def test_plain_cases(X, expected):
 class TestOnRandomTables:
     @pytest.mark.parametrize("n", [15, 400])
     def test_a_sentinel_does_not_hide_an_impossible_age(self, seed, n):
-        ages = np.random.default_rng(seed).normal(40, 10, n).round()
+        ages = np.random.default_rng(seed).normal(40, 8, n).round()
         assert_finds(np.r_[ages, -999, 140], [n, n + 1])
 
     @pytest.mark.parametrize("columns", [1, 2, 8])

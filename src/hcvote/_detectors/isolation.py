@@ -85,7 +85,7 @@ def _least_margin(n: int, n_leaves: int, breadth: float) -> float:
     distinct values vary so much that they need a term of their own. The constants, like those of
     the rule, are set on simulated clean tables: see benchmarks/decisions.py.
     """
-    on_a_line = 12 * n_leaves / n / (1 + n / 50) / breadth**4
+    on_a_line = 13 * n_leaves / n / (1 + n / 25) / breadth**4
     return (2 + 3 / n) / breadth ** (2 / 3) + on_a_line
 
 
