@@ -234,11 +234,12 @@ def _reasons(result: Detection, again: Callable[[Ints], Detection]) -> list[str]
     """A reason for each outlier. Those that a large result has not kept are scored `again`."""
     with suppress(ValueError):
         return [why.reason for why in result.explain()]
+    lowest = result.scores.item(result.outliers[-1])  # so that no outlier passes for ordinary
     batches = -(-len(result.outliers) * result.model.n_columns // _CELLS_EXPLAINED)
     return [
         why.reason
         for rows in np.array_split(result.outliers, min(batches, len(result.outliers)))
-        for why in again(rows).explain(np.arange(len(rows)))
+        for why in again(rows).decide(threshold=lowest).explain(np.arange(len(rows)))
     ]
 
 
