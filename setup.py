@@ -15,7 +15,7 @@ PLATFORM = sysconfig.get_platform()
 MSVC = PLATFORM.startswith("win")
 STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
-# Contracting into multiply-adds would change last bits, and with them the order of near-tied merges.
+# Contracting into multiply-adds would change last bits, and so the order of near-tied merges.
 EXACT = ["/O2", "/fp:precise"] if MSVC else ["-O3", "-ffp-contract=off", "-fno-math-errno"]
 DEBUG = [] if MSVC or CHECKS else ["-g0"]
 MODULES = {"_cpu": [], "_core": []}
@@ -46,6 +46,7 @@ setup(
             "wraparound": False,
             "cdivision": True,
             "auto_pickle": False,
+            "show_performance_hints": False,
         },
     ),
     options={
