@@ -28,7 +28,10 @@ def test_scikit_learns_checks():
     check_estimator(HCVote(contamination=0.1), on_skip=None)
 
 
-@pytest.mark.parametrize("options", [{}, {"contamination": 0.25}, {"sample_size": 64}])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"contamination": 0.25}, {"sample_size": 64, "random_state": np.random.RandomState(0)}],
+)
 def test_predict_agrees_with_the_fit(X, options):
     estimator = HCVote(**options)
     labels = estimator.fit_predict(X)

@@ -90,6 +90,9 @@ def test_groups_are_saved_and_unseen_ones_left_unscored(fitted, new, tmp_path):
     assert result.scored.tolist() == [True, True, False]
     assert result.unscored_groups == (new[2],)
 
+    with pytest.raises(ValueError, match=r"the columns \['g'\]"):
+        result.model.detect(pd.DataFrame({"x": [10]}))
+
     by_labels = detect(x, by=fitted * 20).model
     assert by_labels.detect([10] * 3, by=new).outliers.tolist() == [0]
     with pytest.raises(ValueError, match="each row's label"):

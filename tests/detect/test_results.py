@@ -140,6 +140,9 @@ def test_tables_come_back_in_their_own_type(people, convert):
     result = detect(table)
     assert result.outliers.tolist() == [5, 9]
     assert result.left_out == {"name": "text"}
+    grouped = convert(people.reset_index(drop=True).assign(site=[1, 2] * 100, year=2020))
+    by_site = detect(grouped, by=["site", "year"])
+    np.testing.assert_array_equal(by_site.model.detect(grouped).scores, by_site.scores)
     for made, size in ((result.to_frame(), 200), (result.kept(table), 198)):
         assert type(made) is type(table)
         assert len(made) == size
@@ -230,6 +233,7 @@ def test_other_voters_stand_among_the_modes(detector):
         ({"seed": -1}, ValueError, "seed"),
         ({"modes": []}, ValueError, "at least one"),
         ({"modes": "single-precomputed"}, ValueError, "use vote"),
+        ({"modes": "single-cosine"}, ValueError, "row 0, which is all zeros once scaled"),
         ({"by": range(10)}, ValueError, "no group"),
         ({"memory_limit": 100}, MemoryError, "in batches"),
     ],

@@ -38,6 +38,7 @@ def assert_finds(X, rows, others=0.02):
         ([1, 2, 3, 4, 5, 6, 7, 8, -1.7e308, 1.7e308], [8, 9]),
         (np.array([1, 2, 3, 4, 5, 99]) * 1e-300, [5]),
         ([x**2 for x in range(1500)], []),
+        (np.array([0, 0, 1, 1, 0, 1]) * 5e-324, []),
         (range(60), []),
         (np.indices((12, 12)).reshape(2, -1).T, []),
         (np.ones((30, 3)), []),

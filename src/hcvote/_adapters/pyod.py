@@ -26,7 +26,7 @@ class HCVoteDetector(_base.BaseDetector):  # type: ignore[name-defined]
         scale: bool = True,
         modes: Any = None,
         sample_size: int = SAMPLE_SIZE,
-        random_state: int | None = None,
+        random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(contamination=contamination)

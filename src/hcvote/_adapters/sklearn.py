@@ -26,7 +26,7 @@ class HCVote(_base.OutlierMixin, _base.BaseEstimator):  # type: ignore[name-defi
             sets the cut so that this share of the training rows, and their ties, fall below it.
         threshold, scale, sample_size, n_jobs: As in `detect`.
         modes: As in `detect`; None for `hcvote.MODES`.
-        random_state: The whole number that picks the sample of a large table; None means 0.
+        random_state: Picks the sample of a large table. None means 0, so fits always repeat.
 
     Attributes:
         result_: The `Detection` of the training rows, with `explain()` and `model`.
@@ -44,7 +44,7 @@ class HCVote(_base.OutlierMixin, _base.BaseEstimator):  # type: ignore[name-defi
         scale: bool = True,
         modes: Any = None,
         sample_size: int = SAMPLE_SIZE,
-        random_state: int | None = None,
+        random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.contamination = contamination
@@ -65,7 +65,7 @@ class HCVote(_base.OutlierMixin, _base.BaseEstimator):  # type: ignore[name-defi
             scale=self.scale,
             modes=MODES if self.modes is None else self.modes,
             sample_size=self.sample_size,
-            seed=self.random_state or 0,
+            seed=_seed(self.random_state),
             n_jobs=self.n_jobs,
         )
         if share is not None:
@@ -97,6 +97,12 @@ class HCVote(_base.OutlierMixin, _base.BaseEstimator):  # type: ignore[name-defi
     def predict(self, X: Any) -> Ints:
         """-1 for an outlier, 1 otherwise."""
         return np.where(self.decision_function(X) < 0, -1, 1)
+
+
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, np.random.RandomState):
+        return random_state.randint(2**31 - 1)
+    return 0 if random_state is None else random_state
 
 
 def _share(contamination: Any) -> float | None:

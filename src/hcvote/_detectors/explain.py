@@ -16,6 +16,7 @@ from .scaling import ordinary_ranges
 
 _MOST_COLUMNS = 3
 _SHARE_OF_WIDEST = 0.5  # a column is named if its gap is this much of the widest
+_UNHEARD_OF = 3  # times as much counts the gap of a value beyond all ordinary ones
 _ROWS_SHOWN = 50
 
 
@@ -77,7 +78,7 @@ class Explanation:
     @property
     def reason(self) -> str:
         """The differences as one line of text."""
-        return "; ".join(map(str, self.differences)) or "it joins the other rows late"
+        return "; ".join(map(str, self.differences)) or "no single column sets it apart"
 
     def __repr__(self) -> str:
         group = "" if self.group is None else f" in group {self.group}"
@@ -122,7 +123,9 @@ def contrast_rows(
     A row's `culprits` are named if it has any, else the columns with the widest scaled gaps.
     """
     nearest = LeafIndex(ordinary.points).nearest(points)[0]
-    gaps = np.abs(points - ordinary.points[nearest])[:, : len(used)]
+    unheard_of = (points < ordinary.points.min(axis=0)) | (points > ordinary.points.max(axis=0))
+    gaps = np.abs(points - ordinary.points[nearest]) * np.where(unheard_of, _UNHEARD_OF, 1)
+    gaps = gaps[:, : len(used)]
     widest = np.argsort(-gaps, axis=1, kind="stable")[:, :_MOST_COLUMNS]
     top = np.take_along_axis(gaps, widest, axis=1)
     telling = (top >= _SHARE_OF_WIDEST * top[:, :1]) & (top > 0)

@@ -119,8 +119,11 @@ def fit_rows(
     breadth = float(((spans / spans.max()) ** 2).sum()) if spans.any() else 1.0
 
     modes, leaves = tree_modes(voters), canonical_leaves(points)
-    for mode in modes:
-        check_defined(Table(points, positions, Origin(0)), mode.metric)
+    try:
+        for mode in modes:
+            check_defined(Table(points, positions, Origin(0)), mode.metric)
+    except ValueError as error:
+        raise ValueError(f"{error}{' once scaled: pass scale=False' * scale}") from None
     grown = grow_forest(leaves, (*modes, *(m for m in _YARDSTICKS if m not in modes)), run)
     trees = measure_trees(grown, breadth)
     strengths: dict[str, Floats] = dict(zip(grown, trees.strengths, strict=True))

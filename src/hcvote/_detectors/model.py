@@ -64,12 +64,7 @@ class Model:
         The time is linear in the rows. The result has no `trees`.
         """
         run = Run(n_jobs, None, progress)
-        if by is None and self.by == ():
-            raise ValueError("the model was fitted by group: pass each row's label in by")
-        if by is not None and self.by is None:
-            raise ValueError("the model was fitted without groups, so it takes no by")
-        if by is None and self.by:
-            by = list(self.by)
+        by = self._grouping(X, by)
         unscored: list[Hashable] = []
         if is_dask(X):
             remote = DaskTable(X, nan_policy, by)
@@ -99,6 +94,17 @@ class Model:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a versioned file of plain arrays, which any later `hcvote.load` can read."""
         storage.write(path, storage.Contents(**vars(self)))
+
+    def _grouping(self, X: Any, by: Any) -> Any:
+        if self.by is None and by is not None:
+            raise ValueError("the model was fitted without groups, so it takes no by")
+        if self.by is None or by is not None:
+            return by
+        names = list(getattr(X, "column_names", getattr(X, "columns", ())))
+        if not self.by or any(name not in names for name in self.by):
+            where = f", or give X the columns {list(self.by)}" * bool(self.by)
+            raise ValueError(f"the model was fitted by group: pass each row's label in by{where}")
+        return self.by[0] if len(self.by) == 1 else list(self.by)
 
     def _check_columns(self, table: Table) -> None:
         names, count = table.origin.names, table.values.shape[1]

@@ -92,7 +92,7 @@ def fit_scaling(values: Floats, ranges: Ranges) -> Scaling:
     The other values land outside, so that one -999 cannot flatten a column. A root makes a skewed
     column less so, and a flag or short rating gets a part of the range.
     """
-    used = np.flatnonzero(ranges.distinct > 1)
+    used = np.flatnonzero(ranges.high / 2 > ranges.low / 2)
     low, high, ones = ranges.low[used], ranges.high[used], np.ones(len(used))
     linear = Scaling(used, low, high / 2 - low / 2, ones, ones, _GRID)
     turned, order = _orient(coarse(linear.fractions(values)))
