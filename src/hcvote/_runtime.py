@@ -38,7 +38,7 @@ class _Call:
         self.spare_threads = [None] * (threads - 1)  # tokens; pop and append are atomic
         self.lock = threading.Lock()
         self.done = 0.0
-        self.failure: BaseException | None = None
+        self.abandoned = False
 
 
 class Run:
@@ -80,7 +80,7 @@ class Run:
     def tick(self, fraction: float = 0.0) -> None:
         """Count a further `fraction` of this run as done, and stop if the call was abandoned."""
         call = self._call
-        if call.failure is not None:
+        if call.abandoned:
             raise _AbandonedError
         if call.progress is not None:
             with call.lock:
@@ -174,9 +174,15 @@ class Run:
         answers: list[Any] = [None] * len(queue)
         helpers: list[threading.Lock] = []  # each is held until its thread is done
         most_helpers = (at_once or call.threads) - 1
+        failures: list[BaseException] = []
+
+        def abandon(error: BaseException) -> None:
+            if not (failures or isinstance(error, _AbandonedError)):
+                failures.append(error)
+            call.abandoned = True
 
         def drain(recruit: Callable[[], None] = lambda: None) -> None:
-            while call.failure is None:
+            while not call.abandoned:
                 try:
                     place, item = queue.popleft()
                 except IndexError:
@@ -188,7 +194,7 @@ class Run:
             try:
                 drain()
             except BaseException as error:
-                call.failure = call.failure or error
+                abandon(error)
             call.spare_threads.append(None)
             busy.release()
 
@@ -208,12 +214,14 @@ class Run:
             drain(recruit)
             self._wait_for(helpers)
         except BaseException as error:
-            call.failure = call.failure or error
+            abandon(error)
             for helper in helpers:
                 with helper:
                     pass
-        if call.failure is not None:
-            raise call.failure
+        if call.abandoned:
+            # No reference to the error stays here, or its traceback would keep large buffers alive.
+            del failures[1:]
+            raise failures.pop() if failures else _AbandonedError
         return answers
 
     def _wait_for(self, helpers: list[threading.Lock]) -> None:

@@ -27,7 +27,6 @@ def calls():
                     pass
 
 def held():
-    gc.collect()
     info = libc.mallinfo2()
     return info.in_use + info.mapped
 
@@ -39,6 +38,7 @@ libc.mallinfo2.restype = Info
 rng = np.random.default_rng(0)
 for _ in range(3):
     calls()
+gc.disable()  # large buffers must not wait for the collector
 before = held()
 for _ in range(10):
     calls()

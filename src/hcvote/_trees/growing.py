@@ -73,7 +73,7 @@ def grow_from_points(
         return tree_of_merges(merges, widths, space.unit)
 
     matrix, dense = None, [method for method in methods if method not in searched]
-    if _matrix_pays(columns, dense) and run.fits(2.5 * matrix_bytes(n)):
+    if _matrix_pays(columns, dense, run.threads) and run.fits(2.5 * matrix_bytes(n)):
         share = pair_seconds(n, columns) / seconds_for(n, columns, len(methods))
         buffer = buffers.take(core.Matrix.buffer_size(n))
         matrix, run = fill_matrix(points, buffer, run.part(share)), run.part(1 - share, 0.6)
@@ -133,8 +133,11 @@ def _pruning_pays(method: str, n: int, sweeps: float, convex: bool) -> bool:
     return method in ("complete", "average") and n > 3500 + (170 if convex else 300) * sweeps
 
 
-def _matrix_pays(columns: int, methods: Sequence[str]) -> bool:
-    return columns >= _SHARED_COLUMNS and (len(methods) > 1 or (columns >= 40 and bool(methods)))
+def _matrix_pays(columns: int, methods: Sequence[str], threads: int) -> bool:
+    """It pays when it is shared, or when tiles and threads fill it much faster than rows come."""
+    if columns < _SHARED_COLUMNS or not methods:
+        return False
+    return len(methods) > 1 or columns * threads >= 48
 
 
 def _linear_bytes(n: int, columns: int) -> int:
