@@ -37,8 +37,8 @@ def test_equals_scipy_where_many_rows_are_alive(method):
 @pytest.mark.parametrize("method", METHODS)
 def test_precomputed_distances_square_or_condensed(method):
     distances = pdist(np.random.default_rng(2).normal(size=(60, 3)))
-    distances.flags.writeable = False
     expected = hierarchy.linkage(distances, method)
+    distances.flags.writeable = False
     assert_same_tree(hcvote.linkage(distances, method), expected)
     assert_same_tree(hcvote.linkage(squareform(distances), method, "precomputed"), expected)
     assert_same_tree(hcvote.build_tree(distances, method, "precomputed").to_linkage(), expected)
