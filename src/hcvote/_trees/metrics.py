@@ -118,8 +118,10 @@ def make_space(values: Floats, metric: str, p: float | None = None, packed: bool
 
 
 def _directions(values: Floats, centred: bool) -> Floats:
-    values = np.ldexp(values, -np.frexp(np.abs(values).max(axis=1, keepdims=True))[1])
+    least, greatest = core.magnitudes(values)
+    if not 2.0**-400 < least <= greatest < 2.0**400:
+        values = np.ldexp(values, -np.frexp(np.abs(values).max(axis=1, keepdims=True))[1])
     if centred:
-        values -= values[:, :1].copy()  # exact for close values, so a large offset loses nothing
+        values = values - values[:, :1]  # exact for close values, so a large offset loses nothing
         values -= values.mean(axis=1, keepdims=True)
-    return values / np.linalg.norm(values, axis=1, keepdims=True)
+    return values / np.sqrt((values * values).sum(axis=1, keepdims=True))
