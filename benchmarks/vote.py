@@ -45,13 +45,13 @@ def our_vote(X, threads):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="a folder of ADBench .npz files")
+    parser.add_argument("--adbench", help="a folder of ADBench .npz files")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--shapes", nargs="+", default=["tuned", "untuned"])
     parser.add_argument("--quick", action="store_true", help="skip SciPy and the peer's memory")
     args = parser.parse_args()
-    if not args.data:
-        print("No --data: the real tables are left out.")
+    if not args.adbench:
+        print("No --adbench: the real tables are left out.")
     peers.pipeline(blobs(20, 2), 1)  # compiles
 
     for name in args.shapes:
@@ -65,7 +65,7 @@ def main():
             "MB: ours, peer",
         )
         ratios = []
-        for label, X in shapes(name, args.data):
+        for label, X in shapes(name, args.adbench):
             contestants = [our_vote, peers.pipeline] + [peers.plain_scipy] * (not args.quick)
             times, answers = race(*(partial(f, X, args.threads) for f in contestants), budget=4)
             memory = [added_memory(f, X, args.threads) for f in contestants[: 2 - args.quick]]
