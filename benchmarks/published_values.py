@@ -9,8 +9,9 @@ import json
 import sys
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
-from hcvote import deviation, stats
+from hcvote import deviation, neighbors, stats
 
 CHECKS = {}
 
@@ -159,8 +160,38 @@ def cube(example, x, order):
     return found | {"inexp_apex": result.view().in_exp[0]}
 
 
+@check("lof")
+def lof(example, x, order):
+    result, back = neighbors.lof(x, **example["params"]), np.argsort(order)
+    return {"lof": result.scores[back], "k_distance": result.k_distance[back]}
+
+
+@check("db_outliers")
+def db_outliers(example, x, order):
+    p, d = example["params"]["p"], example["params"]["d"]
+    result, *others = (
+        neighbors.db_outliers(x, p, d, algorithm=name) for name in ("index", "nested", "cell")
+    )
+    assert all(np.array_equal(other.counts, result.counts) for other in others)
+    found = {"M": result.max_neighbors, "outliers": sorted(order[result.outliers])}
+    if x.ndim == 2:
+        # Counting stops at M + 1, so the whole counts need a p that makes M large.
+        counts = neighbors.db_outliers(x, 1e-9, d).counts
+        return found | {"neighbour_counts": counts[np.argsort(order)]}
+    beyond = np.abs(x) > 3
+    found |= {"n_outliers": len(result.outliers), "n_beyond_3_sigma": beyond.sum()}
+    found["all_beyond_3_sigma_flagged"] = result.mask[beyond].all()
+    return found | {"mass_within_d_of_3": ndtr(3 + d) - ndtr(3 - d)}
+
+
+def data_of(example):
+    if example["id"] == "db_three_sigma":  # given as a formula
+        return ndtri((np.arange(100_000) + 0.5) / 100_000)
+    return np.array(example["data"] or [])
+
+
 def misses(example, shuffled):
-    x = np.array(example["data"] or [])
+    x = data_of(example)
     order = np.random.default_rng(1).permutation(len(x)) if shuffled else np.arange(len(x))
     found = CHECKS[example["method"].split()[0]](example, x[order], order)
     tolerances = example["abs_tol"]
@@ -180,6 +211,7 @@ def main(path):
     for example in examples:
         if example["method"].split()[0] not in CHECKS:
             print(f"{example['id']:32} no check for {example['method']}")
+            failed = True
             continue
         wrong = [*misses(example, False), *misses(example, True)]
         print(f"{example['id']:32} {'; '.join(wrong) or 'ok'}")

@@ -122,9 +122,7 @@ def as_floats(X: Any) -> Floats:
     except ValueError as error:
         raise ValueError("expected rows of equal length, got ragged input") from error
     if array.dtype.kind == "O":
-        for cell in array.flat:
-            if not (cell is None or isinstance(cell, Real | Decimal | np.bool_)):
-                raise TypeError(f"expected real numbers, got {type(cell).__name__} {cell!r:.40}")
+        array = _real_or_nan(array)
     elif array.dtype.kind not in "biuf":
         kind = {"c": "complex numbers", "U": "text", "S": "text"}.get(array.dtype.kind, array.dtype)
         raise TypeError(f"expected real numbers, got {kind}")
@@ -134,6 +132,16 @@ def as_floats(X: Any) -> Floats:
         raise ValueError("a value is too large for float64") from error
     mask = getattr(X, "_mask", None) if isinstance(X, np.ndarray) else None
     return floats if mask is None else np.where(mask, np.nan, floats)
+
+
+def _real_or_nan(objects: NDArray[Any]) -> NDArray[Any]:
+    checked = objects.copy()
+    for place, cell in enumerate(objects.flat):
+        if not (cell is None or isinstance(cell, Real | Decimal | np.bool_)):
+            if np.ndim(cell) or not is_blank(cell):
+                raise TypeError(f"expected real numbers, got {type(cell).__name__} {cell!r:.40}")
+            checked.flat[place] = None
+    return checked
 
 
 def _without_missing(values: Floats, origin: Origin, nan_policy: NanPolicy, advice: str) -> Table:
@@ -150,6 +158,12 @@ def _without_missing(values: Floats, origin: Origin, nan_policy: NanPolicy, advi
     return Table(values[rows], rows, origin)
 
 
+def is_blank(cell: object) -> bool:
+    """Whether a cell is None, or does not equal itself: NaN, NaT and pandas's NA."""
+    same = cell == cell
+    return cell is None or not (isinstance(same, bool | np.bool_) and same)
+
+
 def label_codes(labels: Any, n_rows: int, name: str) -> tuple[list[Hashable], Ints]:
     """The distinct labels in order of appearance, and each row's place among them or -1."""
     if isinstance(labels, str) or not hasattr(labels, "__len__"):
@@ -158,11 +172,12 @@ def label_codes(labels: Any, n_rows: int, name: str) -> tuple[list[Hashable], In
         from ._frames import label_list
 
         labels = label_list(labels)
+    elif hasattr(labels, "to_pylist"):  # an Arrow array, which Narwhals does not take for a series
+        labels = labels.to_pylist()
     elif isinstance(labels, np.ndarray):
         labels = list(map(tuple, labels.tolist())) if labels.ndim == 2 else labels.tolist()
     if len(labels) != n_rows:
         raise ValueError(f"{name} must give one label for each of {n_rows} rows, got {len(labels)}")
-    # NaN is the one label that differs from itself.
-    distinct = [label for label in dict.fromkeys(labels) if label is not None and label == label]
+    distinct = [label for label in dict.fromkeys(labels) if not is_blank(label)]
     places = {label: place for place, label in enumerate(distinct)}
     return distinct, np.fromiter(map(places.get, labels, repeat(-1)), np.int64, n_rows)

@@ -139,5 +139,7 @@ def _filter(X: Any, keep: Bools) -> Any:
         return filter_rows(X, keep)
     if isinstance(X, np.ndarray):
         return X[keep]
+    if hasattr(X, "to_pylist"):  # an Arrow array or record batch
+        return X.filter(keep)
     rows = [row for row, wanted in zip(X, keep, strict=True) if wanted]
     return tuple(rows) if isinstance(X, tuple) else rows

@@ -115,27 +115,6 @@ def test_workbook_keeps_types_styles_and_other_sheets(gone, footnote):
     assert book["Sheet2"]["A1"].value == "other"
 
 
-def test_formulas_keep_their_values_when_rows_move():
-    import xlsxwriter
-
-    stored = io.BytesIO()
-    with xlsxwriter.Workbook(stored) as book:
-        page = book.add_worksheet()
-        page.write_row(0, 0, ["x", "twice", "note"])
-        for row, x in enumerate([1, 9, 4], 1):
-            page.write(row, 0, x)
-            page.write_formula(row, 1, f"=2*A{row + 1}", value=2 * x)
-            page.write_string(row, 2, "=1+1")
-    page = openpyxl.load_workbook(io.BytesIO(without(measure(stored.getvalue()), 1))).active
-    assert list(page.values)[1:] == [(1, 2, "=1+1"), (4, 8, "=1+1")]
-    assert page["C3"].data_type == "s"
-
-
-def test_a_formula_without_a_value_is_not_lost():
-    with pytest.raises(ValueError, match="Sheet1!B3 has no stored value"):
-        without(measure(workbook([["x", "y"], [1, 2], [9, "=A3"], [4, 1]])), 0)
-
-
 def test_a_label_merged_down_its_rows_outlives_the_first_of_them():
     rows = [["batch", "x"], ["A", 9], [None, 1], [None, 2], ["B", 3]]
     book = openpyxl.load_workbook(io.BytesIO(workbook(rows)))

@@ -53,7 +53,7 @@ def start(line, **streams):
         ("cluster wells.csv --clusters 39", "more than the 38 complete rows"),
         ("cluster zero.csv --clusters 2 --metric cosine", "row 3 (c)"),
         ("test wells.csv", "say which column to test"),
-        ("test wells.csv --column ph --method esd", "needs -k"),
+        ("test wells.csv --column ph --method tietjen-moore", "needs -k"),
         ("test wells.csv --column ph --method chauvenet --alpha 0.1", "has no --alpha"),
         ("test zero.csv --column y --distribution lognormal", "row 3 (c) is 0"),
         ("cube zero.csv --dimensions id --measure y", "--fit additive"),

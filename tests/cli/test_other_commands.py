@@ -106,3 +106,17 @@ def test_a_rise_shared_by_all_items_is_one_exception(hcvote, folder):
     ]
     assert (folder / "map.png").read_bytes().startswith(b"\x89PNG")
     assert hcvote(f"{line} --threshold 9 --plot map.svg").out.startswith("no exceptions")
+
+
+def test_esd_needs_no_count(hcvote, folder):
+    (folder / "x.csv").write_text("x\n" + "\n".join(map(str, [*STEADY, 5.05, 4.95, 9.0, 9.1])))
+    assert "of up to 3 on x at alpha 0.05: 2 outliers" in hcvote("test x.csv --method esd").out
+
+
+def test_a_verdict_among_equal_values_carries_its_doubt(hcvote, folder):
+    (folder / "x.csv").write_text("x\n5.1\n5.1\n5.2\n")
+    assert "rounding alone may explain it" in hcvote("test x.csv").out
+
+
+def test_the_vote_sends_detects_options_there(hcvote):
+    assert "use hcvote detect" in hcvote("vote wells.csv --threshold 3").err

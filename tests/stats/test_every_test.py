@@ -224,7 +224,7 @@ def test_a_singular_group_is_not_tested():
         (lambda: stats.dixon([1, 2, 3, 4, 9], ratio="r22"), "needs 6 to 100 rows"),
         (lambda: stats.dixon(SAMPLE, model="gamma"), "model must be one of"),
         (lambda: stats.irwin(SAMPLE, sigma=0), "sigma must be"),
-        (lambda: stats.irwin(SAMPLE, alpha=1e-4, **QUICK), "pass simulations="),
+        (lambda: stats.irwin(SAMPLE, alpha=1e-4, **QUICK), "or simulations="),
         (lambda: stats.tietjen_moore(SAMPLE, 11), "needs at least 13 rows"),
         (lambda: stats.generalized_esd(SAMPLE, 11), "max_outliers must be between 1 and 10"),
         (lambda: stats.wilks(np.c_[SAMPLE, np.ones(12)]), "singular"),

@@ -89,6 +89,8 @@ def _detect(command: argparse.ArgumentParser) -> None:
 def _vote(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("-n", "--n-outliers", type=_count, default=3, metavar="N", help="rows to flag (default: 3)")
+    for option in "--threshold", "--save-model", "--model":
+        add(option, type=_for_detect, help=argparse.SUPPRESS)
     add("--per-mode", type=_count, metavar="K", help="picks on each mode's ballot (default: N)")
     _choosing(add)
     _grouping(add)
@@ -126,7 +128,8 @@ def _test(command: argparse.ArgumentParser) -> None:
         "--max-outliers",
         type=_count,
         metavar="K",
-        help="suspects: at most K for esd, exactly K for tietjen-moore",
+        help="suspects: at most K for esd (default: a third of the values, up to 10), "
+        "exactly K for tietjen-moore",
     )
     add(
         "--distribution",
@@ -258,6 +261,10 @@ def _real(text: str) -> float:
     if not math.isfinite(number):
         raise argparse.ArgumentTypeError(f"expected a number, such as 0.5, got {text!r}")
     return number
+
+
+def _for_detect(_: str) -> NoReturn:
+    raise argparse.ArgumentTypeError("the vote only ranks the rows at hand: use hcvote detect")
 
 
 def _method(text: str) -> str:

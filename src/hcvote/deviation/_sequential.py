@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._arguments import check_choice, check_count
-from .._input import Table, as_table, is_table, label_codes
+from .._input import Table, as_table, is_blank, is_table, label_codes
 from .._result import Result, strongest_first
 from .._runtime import Run
 from .._types import Bools, Floats, Ints, NanPolicy, Progress
@@ -158,14 +158,12 @@ def _holds_text(items: Any) -> bool:
         frame = as_frame(items)
         assert frame is not None
         items = frame[:, 0].drop_nulls().head(1) if len(frame.columns) == 1 else ()
+    elif hasattr(items, "to_pylist"):
+        items = items.drop_null()[:1].to_pylist()
     elif isinstance(items, str) or not np.iterable(items):
         return False
-    present = (item for item in items if item is not None and not _is_nan(item))
+    present = (item for item in items if np.iterable(item) or not is_blank(item))
     return isinstance(next(present, None), str)
-
-
-def _is_nan(item: object) -> bool:
-    return isinstance(item, float) and item != item
 
 
 def _read_strings(items: Any, nan_policy: NanPolicy) -> tuple[Table, list[str]]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._arguments import check_count
-from ._style import FAINT, INK, LABEL_POINTS, ORDINARY, OUTLIER, axes, plain, row_names
+from ._style import FAINT, INK, LABEL_POINTS, ORDINARY, OUTLIER, axes, check_voted, plain, row_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,11 +25,11 @@ def ballots(
     >>> ax = plot.ballots(vote([1, 2, 3, 4, 5, 6, 7, 8, 9, 100], 1))
     """
     max_rows = check_count("max_rows", max_rows)
-    mask = result.mask
+    modes, mask = _mode_names(result), result.mask
     rows = np.flatnonzero((result.votes > 0) | mask)
     support = np.where(mask[rows], len(result.ballots) + 1, result.ballots[:, rows].sum(axis=0))
     rows = rows[np.lexsort((-result.scores[rows], -support))[:max_rows]]
-    cast, modes = result.ballots[:, rows], _mode_names(result)
+    cast = result.ballots[:, rows]
     ax = axes(ax, (7, 1.8 + 0.24 * max(len(rows), 2)))
 
     ax.plot(*np.nonzero(~cast), ".", color=FAINT, markersize=2)
@@ -56,7 +56,7 @@ def agreement(results: Sequence[Any], *, ax: "Axes | None" = None) -> "Axes":
     >>> from hcvote import plot, vote
     >>> ax = plot.agreement([vote([1, 2, 3, 4, 50], 1), vote([-50, 1, 2, 3, 4], 1)])
     """
-    results = [results] if hasattr(results, "agreement") else list(results)
+    results = [results] if hasattr(results, "outliers") else list(results)
     if not results or any(_mode_names(each) != _mode_names(results[0]) for each in results):
         raise ValueError("expected one or more results, all from the same modes")
     modes = _mode_names(results[0])
@@ -85,6 +85,7 @@ def agreement(results: Sequence[Any], *, ax: "Axes | None" = None) -> "Axes":
 
 
 def _mode_names(result: Any) -> list[str]:
+    check_voted(result)
     return [plain(mode.name, 30) for mode in result.modes]
 
 

@@ -18,6 +18,7 @@ from ._style import (
     ORDINARY,
     OUTLIER,
     axes,
+    check_voted,
     cluster_style,
     label_points,
     legend_above,
@@ -102,6 +103,7 @@ def votes(X: Any, result: Any, *, names: Any = None, ax: "Axes | None" = None) -
     >>> X = [[0, 0], [0, 1], [1, 0], [1, 1], [9, 9]]
     >>> ax = plot.votes(X, vote(X, 1))
     """
+    check_voted(result)
     ax, plane = axes(ax), project(table_of(X, result), result.outliers)
     points, mask = plane.points, result.mask
     _dots(ax, points[~mask], len(points), ORDINARY, "o", label="other rows")

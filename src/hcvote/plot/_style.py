@@ -33,6 +33,15 @@ def axes(ax: "Axes | None", size: tuple[float, float] = (6.4, 4.4)) -> "Axes":
     return ax
 
 
+def check_voted(result: object) -> None:
+    """Refuse a result that has no ballots to draw."""
+    if not hasattr(result, "ballots"):
+        raise TypeError(
+            f"expected a result of vote or detect, got {type(result).__name__}: "
+            "plot.columns and plot.scores draw any result"
+        )
+
+
 def cluster_style(cluster: int) -> tuple[str, str]:
     """The colour and marker of a cluster. The pair repeats after CLUSTER_STYLES."""
     turn, colour = divmod(cluster, len(_CLUSTER_COLOURS))

@@ -15,6 +15,7 @@ from ._samples import squares, sums
 _BLOCK_VALUES = 1 << 16  # replicates are drawn in blocks that stay in cache and let Ctrl-C in
 _MIDDLE_DRAWN = 60  # a longer middle of a sample is replaced by its sum and sum of squares
 _DEFAULT_VALUES = 4_000_000
+_MOST_SIMULATIONS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,11 @@ class Null:
         while allowed / (count + 1) >= level:
             allowed -= 1
         if allowed < 1:
+            enough = math.ceil(20 / level)
+            more = f", or simulations={enough} or more" * (enough <= _MOST_SIMULATIONS)
             raise ValueError(
                 f"{count:,} simulations cannot show a p-value below {level:g}: "
-                f"pass simulations={math.ceil(20 / level)} or more, or a larger alpha"
+                f"pass a larger alpha{more}"
             )
         return float(self.replicates[-allowed])
 
@@ -52,7 +55,7 @@ class Simulation:
     def __post_init__(self) -> None:
         check_count("seed", self.seed, 0)
         if self.simulations is not None:
-            check_count("simulations", self.simulations, 100, 10_000_000)
+            check_count("simulations", self.simulations, 100, _MOST_SIMULATIONS)
 
     def null(self, draw: Callable[..., Floats], width: int, *parameters: Any) -> Null:
         """Collect `draw(rng, count, *parameters)`, whose replicates cost `width` values each."""

@@ -32,13 +32,16 @@ def begin(options: Namespace) -> NumberReader:
         file_writer(options.output)
     reader = read(options)
     if options.clean is not None:
-        format, suffix = reader.sheet.format, Path(options.clean).suffix.lower()
-        if FORMATS.get(suffix, format) != format or (
-            suffix in FORMATS and format == "workbook" and suffix != ".xlsx"
-        ):
-            wanted = next(suffix for suffix, own in FORMATS.items() if own == format)
-            raise ValueError(f"--clean keeps the input's format: end its name in {wanted}")
+        _check_clean_name(Path(options.clean).suffix.lower(), options.file, reader.sheet.format)
     return reader
+
+
+def _check_clean_name(suffix: str, source: str, format: str) -> None:
+    accepted = [suffix for suffix, own in FORMATS.items() if own == format]
+    if format == "workbook":  # Excel refuses macros under any other name
+        accepted = [".xlsm" if source.lower().endswith(".xlsm") else ".xlsx"]
+    if suffix in FORMATS and suffix not in accepted:
+        raise ValueError(f"--clean keeps the input's format: end its name in {accepted[0]}")
 
 
 def group_labels(sheet: Sheet, names: Sequence[str]) -> Groups:

@@ -2,12 +2,14 @@
 
 from argparse import Namespace
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ... import stats
+from ..._input import as_table
 from ..._types import Ints
 from ..columns import Measurements, choose_columns
 from ..listing import Answer, Listing
@@ -21,6 +23,7 @@ _HINTS = {
     "k must": "-k must",
     "model must": "for this test, --distribution must",
 }
+_MOST_SUSPECTS = 10
 _HEADINGS = {"pvalue": "p", "sd": "SD", "mean_after": "mean after", "sd_after": "SD after"}
 
 
@@ -75,11 +78,21 @@ def _test(options: Namespace) -> Callable[..., stats.TestResult]:
         if count is not None:
             raise ValueError("-k is for --method esd and --method tietjen-moore")
         return partial(getattr(stats, method), **settings)
+    if method == "esd":
+        return partial(_esd, count=count, **settings)
     if count is None:
         raise ValueError(f"--method {method} needs -k, the number of suspects")
-    if method == "esd":
-        return partial(stats.generalized_esd, max_outliers=count, **settings)
     return partial(stats.tietjen_moore, k=count, **settings)
+
+
+def _esd(x: Any, count: int | None, by: Groups, **settings: Any) -> stats.TestResult:
+    """Without a count, a third of a typical group's values are suspects."""
+    if count is None:
+        table = as_table(x, nan_policy="omit", min_rows=0, by=by)
+        sizes = [len(rows) for rows in (table.groups or {None: table.rows}).values()]
+        count = int(np.clip(np.median(sizes) // 3, 1, _MOST_SUSPECTS))
+    result = stats.generalized_esd(x, count, by=by, **settings)
+    return replace(result, method=f"{result.method} of up to {count}")
 
 
 def _summary(data: Measurements, result: stats.TestResult, groups: Groups, by: str) -> Listing:
@@ -93,12 +106,13 @@ def _summary(data: Measurements, result: stats.TestResult, groups: Groups, by: s
             f"{numbers.values[row]:.12g} in {name}"
         )
 
-    def verdict(label: Hashable) -> str:
+    def verdict(label: Hashable, sd_after: float) -> str:
         if label in result.not_tested:
             return f"not tested: {result.not_tested[label]}"
         if not named[label]:
             return "no outlier"
-        return f"outlier{'s' * (len(named[label]) > 1)}: {listed(named[label])}"
+        doubt = " (the rest are equal, so rounding alone may explain it)" * (sd_after == 0)
+        return f"outlier{'s' * (len(named[label]) > 1)}: {listed(named[label])}{doubt}"
 
     shown = (
         "group",
@@ -112,5 +126,5 @@ def _summary(data: Measurements, result: stats.TestResult, groups: Groups, by: s
         "sd_after",
     )
     columns = {name: figures[name] for name in shown if name in figures}
-    columns["verdict"] = list(map(verdict, labels))
+    columns["verdict"] = list(map(verdict, labels, figures["sd_after"]))
     return Listing(columns, headings=_HEADINGS | {"group": by})

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from .layout import foot_note
 from .numbers import NumberReader
 from .sheet import Sheet
+from .summaries import foot_note
 from .text import read_text
 from .typed import read_npy, read_parquet
 from .workbook import read_workbook

@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from ..._types import Ints
 from .cells import as_text
-from .layout import HEAD_ROWS, find_layout, only_records
+from .layout import HEAD_ROWS, find_layout
 from .sheet import Sheet, named
+from .summaries import only_records
 
 Grid = Sequence[Sequence[Any]]
 

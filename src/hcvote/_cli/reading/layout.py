@@ -1,28 +1,26 @@
-"""Where the table is: its header under any titles, and its records above any totals."""
+"""Where the table begins: its header under any titles, and its first record."""
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+from itertools import pairwise, takewhile
 
 from ..._result import counted
-from ..._types import Ints
-from .cells import BLANKS, any_number, is_missing
-from .sheet import Sheet
+from .cells import any_number, is_missing
 
 HEAD_ROWS = 200
 _COLUMNS_JUDGED = 60
-_FOOT_ROWS = 12
-_SUMMARY = re.compile(r"(?i)((grand|sub) ?)?totals?|sum|summe|gesamt|итого|mean|average|avg|median")
-_MAYBE_SUMMARY = re.compile(  # or a first name, or South Dakota
-    r"(?i)min(imum)?|max(imum)?|s\.?d|st(an)?d(ard)?[. ]*(dev(iation)?)?|%? ?(rsd|cv) ?%?|count|n"
+_UNIT = re.compile(
+    r"[(\[%°$€£µμ]|\w/\w|\w ?[-^⁻][123¹²³]$|^([kmcunpd]?([gmsl]|mol|M)[23²³]?|min|sec|hrs?|h"
+    r"|pp[mbt]|[khM]?(Pa|Hz|Wh?|J|N)|[mu]?[VAL]|[KCF]|deg ?[CF]?|m?bar|psi|rpm|lbs?|oz|ft|in|NTU"
+    r"|AU|cps|USD|EUR|GBP|CHF|(?i:(kilo|centi|milli|micro)?(gram|met(re|er)|lit(re|er)|second)s?"
+    r"|(minute|hour|day|year|degree|count|unit|piece|dollar|euro|tonne|mile)s|percent|celsius))$"
 )
-_UNIT = re.compile(r"[(\[%°$€£µ]|\w/\w|^([kmcn]?[gmsl]|min|h|pp[mb]|[kM]?(Pa|Hz|Wh?)|m?[VAL]|K)$")
+_NO_RESULT = re.compile(  # what people write where a measurement failed
+    r"(?i)[<>#~≈].*|-?\d[^/^]*|n[./]?[dmrt]\.?|b[./]?d[./]?l?\.?|lo[dq]|tbd|tntc|trace"
+    r"|(err|fail|not? ).*|lost|broken|pending|invalid|void|absent"
+)
 
 Row = Sequence[str]
 
@@ -48,12 +46,17 @@ def find_layout(head: Sequence[Row], header_row: int | None, unit: str) -> Layou
     notes = []
     top = first if header is None else header
     if titles := [row for row in head[:top] if any(row)]:
-        notes.append(f"skipped {counted(len(titles), unit)} above the table: {_start(titles[0])}")
+        notes.append(
+            f"skipped {counted(len(titles), unit)} above the table: {quoted_start(titles[0])}"
+        )
     if header is None:
         notes.append(f"found no header, so {unit} {first + 1} is data (--header-row names one)")
     else:
         units = filter(any, head[header + 1 : first])
-        notes += [f"skipped a {unit} of units below the header: {_start(row)}" for row in units]
+        notes += [
+            f"skipped a {unit} of units or names below the header: {quoted_start(row)}"
+            for row in units
+        ]
     return Layout(header, first, notes)
 
 
@@ -85,9 +88,9 @@ class _Shape:
             numbers = (at for at in filled if self._is_record(self.rows[at], least=1))
             return None, next(numbers, filled[0])
         header = max(labels, key=lambda at: _merit_as_header(self.rows[at]))
-        below = next((at for at in filled if at > header), None)
-        has_units = below is not None and self._is_units(self.rows[below])
-        return header, (below if below and has_units else header) + 1
+        below = [at for at in filled if at > header][:2]
+        more = list(takewhile(lambda at: self._is_more_header(self.rows[at]), below))
+        return header, max([header, *more]) + 1
 
     def _below_preamble(self) -> list[int]:
         """The filled rows, less a short block of export details that ends in an empty row."""
@@ -130,13 +133,29 @@ class _Shape:
         is_title = self.width > 1 and _end(row) == 1
         return words > numbers and 2 * words >= len(self.numeric) and not is_title
 
-    def _is_units(self, row: Row) -> bool:
+    def _is_more_header(self, row: Row) -> bool:
+        """Whether a row under the header holds units or further names, and not stray words."""
         numbers, words = self._numbers_and_words(row)
-        others = [cell for at, cell in enumerate(row) if at not in self.numeric]
-        unnamed = all(is_missing(cell) or re.match(r"[(\[]|units?$", cell, re.I) for cell in others)
-        telling = bool(others) or "" in row or any(map(_UNIT.search, row))  # 'ND' alone is a stray
-        dashes = bool(others) and not any(others) and set(row) <= {"", "-"}
-        return dashes or (words > 0 and not numbers and unnamed and telling)
+        texts = {at: cell for at, cell in enumerate(row) if at not in self.numeric}
+        if texts and not any(texts.values()) and set(row) <= {"", "-"}:
+            return True
+        own = [row[at] for at in self.numeric if at < len(row) and not is_missing(row[at])]
+        if numbers or not words or any(map(_NO_RESULT.fullmatch, own)):
+            return False
+        if all(map(_UNIT.search, own)) and not re.search(r"\d", "".join(texts.values())):
+            return True
+        if texts:
+            return all(self._names_no_record(at, cell) for at, cell in texts.items())
+        return "" in row or any(map(_UNIT.search, own)) or len(set(own)) == len(own) > 1
+
+    def _names_no_record(self, at: int, cell: str) -> bool:
+        """Whether a cell is blank or a unit, or has no digit where those below all have."""
+        if is_missing(cell) or re.match(r"(?i)[(\[]|(units?|id|name)$", cell):
+            return True
+        below = [row[at] for row in self.lower if at < len(row) and row[at]]
+        return bool(below) and all(
+            re.search(r"\d", other) and not re.search(r"\d", cell) for other in below
+        )
 
     def _is_numbered_header(self, at: int) -> bool:
         """Whether a row of numbers is names: years, wavelengths, or 0, 1, 2 as pandas writes."""
@@ -156,62 +175,6 @@ class _Shape:
         return even and 2 * sum(value.is_integer() for value in below) < len(below)
 
 
-def only_records(sheet: Sheet, stops: Mapping[int, int] = {}) -> Sheet:
-    """Leave out empty rows, and the totals and footnotes that end a table.
-
-    `stops` gives the end of each record that takes up more than one place.
-    """
-    sheet = sheet.only(np.setdiff1d(np.arange(len(sheet)), _empty_rows(sheet), assume_unique=True))
-    end = len(sheet)
-    notes = []
-    while end > max(1, len(sheet) - _FOOT_ROWS) and _is_foot(sheet, end - 1, stops):
-        end -= 1
-        notes.append(foot_note(sheet.row(end)))
-    sheet.notes.extend(reversed(notes))
-    return sheet.only(np.arange(end))
-
-
-def foot_note(row: Row) -> str:
-    """What the user is told of a row below the table."""
-    return f"skipped a row below the table: {_start(row)}"
-
-
-def _empty_rows(sheet: Sheet) -> Ints:
-    rows = np.arange(len(sheet))
-    for cells in sheet.columns.values():
-        cells = cells if len(rows) == len(sheet) else cells.take(rows)
-        if pa.types.is_string(cells.type):
-            blank = pc.fill_null(pc.equal(pc.utf8_trim(cells, BLANKS), ""), True)
-        else:
-            blank = cells.is_null()
-        rows = rows[blank.to_numpy()]
-        if not len(rows):
-            break
-    return rows
-
-
-def _is_foot(sheet: Sheet, position: int, stops: Mapping[int, int]) -> bool:
-    filled = {
-        name: cell for name, cell in zip(sheet.columns, sheet.row(position), strict=True) if cell
-    }
-    name, label = next(iter(filled.items()), ("", ""))
-    if not label or any_number(label):
-        return False
-    above, place = sheet.places[position - 1 : position + 1].tolist()
-    after_gap = place > stops.get(above, above + 1)
-    word = label.rstrip(" :.")
-    if _SUMMARY.fullmatch(word) or _MAYBE_SUMMARY.fullmatch(word):
-        if label in sheet.texts(name, range(max(0, position - HEAD_ROWS), position)):
-            return False  # a category
-        return (
-            bool(_SUMMARY.fullmatch(word))
-            or after_gap
-            or (position > 1 and _is_foot(sheet, position - 1, stops))
-        )
-    is_prose = label.count(" ") > 2 or re.match(r"[#*`]|\w+: ", label) is not None
-    return len(filled) == 1 and (is_prose or (after_gap and len(sheet.columns) > 1))
-
-
 def _is_detail(row: Row) -> bool:
     return row[0].startswith(("# ", "```")) or row[0].endswith(":")
 
@@ -228,6 +191,7 @@ def _is_year(value: float) -> bool:
     return value.is_integer() and 1800 <= value <= 2200
 
 
-def _start(row: Row) -> str:
+def quoted_start(row: Row) -> str:
+    """The first cells of a row, for a note."""
     text = ", ".join(filter(None, row))
     return repr(text if len(text) <= 40 else text[:37] + "...")

@@ -10,9 +10,10 @@ from ..._types import Ints
 from .body import Body
 from .cells import as_text, shown_mark
 from .grid import from_grid, turned
-from .layout import HEAD_ROWS, find_layout, only_records
+from .layout import HEAD_ROWS, find_layout
 from .records import Record, find_separator, lines_of, read_records
 from .sheet import Sheet, named
+from .summaries import only_records
 
 _FLOAT = re.compile(r"[-+.eE0-9]*")
 
