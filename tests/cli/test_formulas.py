@@ -90,3 +90,9 @@ def test_a_formula_that_needs_a_removed_cell_is_not_broken():
 )
 def test_only_references_to_the_sheet_move(before, after):
     assert Removal("Data", [3]).formula(before, True, "#REF!") == after
+
+
+def test_an_error_is_a_missing_value_and_not_an_empty_row():
+    read = measure(workbook([["x"], [1.5], ["#DIV/0!"], [9], [4], ["#DIV/0!"], ["#N/A"]]))
+    assert read.complete.tolist() == [True, False, True, True]
+    assert not len(read.used["x"].strays)

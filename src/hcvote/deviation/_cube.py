@@ -15,7 +15,7 @@ from .._types import Floats, NanPolicy, Progress
 from ._lattice import Depths, Lattice, most_cells
 from ._long_table import Dimensions, read_long_table
 from ._surprise import FITS, Surprise, fit_group_by
-from ._view import Cube, CubeView, cell_frame, described
+from ._view import FIGURES, Cube, CubeView, cell_frame, described
 
 _EXCEPTIONS_SHOWN = 10
 
@@ -61,9 +61,8 @@ class CubeResult(Result):
             views.append(
                 CubeView(cube, depths, strongest_first(surprise, surprise > 0)[:count], {})
             )
-        figures = ("value", "expected", "z", "self_exp", "in_exp")
         numbers = {
-            name: np.concatenate([getattr(view, name) for view in views]) for name in figures
+            name: np.concatenate([getattr(view, name) for view in views]) for name in FIGURES
         }
         members: dict[str, list[Any]] = {
             level.name: [] for level in cube.lattice.levels(cube.lattice.base)

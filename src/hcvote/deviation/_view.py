@@ -14,6 +14,7 @@ from .._types import Floats, Ints
 from ._lattice import Depths, Lattice, Level, moved, ranks
 from ._surprise import Surprise
 
+FIGURES = ("value", "expected", "z", "self_exp", "in_exp")  # of each cell
 _CELLS_SHOWN = 24
 
 
@@ -169,9 +170,7 @@ class CubeView:
         return self._cube.lattice.members(self._depths, level, self._cells)
 
     def _numbers(self) -> dict[str, Floats]:
-        own = {
-            name: getattr(self, name) for name in ("value", "expected", "z", "self_exp", "in_exp")
-        }
+        own = {name: getattr(self, name) for name in FIGURES}
         return own | {f"path_exp_{name}": path for name, path in self.path_exp.items()}
 
     def __repr__(self) -> str:

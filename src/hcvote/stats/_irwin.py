@@ -43,7 +43,7 @@ def irwin(
     two values suffice. Otherwise the sample's own SD is used and the null is simulated, since the
     customary table is then wrong for small n. Other arguments are as in `tietjen_moore`.
 
-    See Irwin (1925), On a criterion for the rejection of outlying observations.
+    See Irwin (1925).
 
     >>> from hcvote import stats
     >>> stats.irwin([10.1, 9.9, 10.0, 10.2, 11.0], sigma=0.2).outliers

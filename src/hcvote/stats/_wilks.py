@@ -22,8 +22,7 @@ def wilks(
     distribution, with a Bonferroni bound; chi-square would be wrong for small samples. With k
     columns it needs k + 2 rows and costs O(n k²). Several outliers can hide each other.
 
-    See Wilks (1963), Multivariate statistical outliers. Penny (1996), Appropriate critical values
-    when testing for a single multivariate outlier by using the Mahalanobis distance.
+    See Wilks (1963), Multivariate statistical outliers, and Penny (1996).
 
     >>> from hcvote import stats
     >>> X = [[1, 1.1], [2, 1.9], [3, 3.1], [4, 3.9], [5, 5.1], [6, 5.9], [2, 5.0]]

@@ -10,6 +10,7 @@ import pyarrow as pa
 from ... import deviation, plot
 from ..._extras import need
 from ..._result import counted
+from ...deviation._view import FIGURES
 from ..columns import choose_columns
 from ..listing import Answer, Listing
 from ..reading.sheet import Sheet
@@ -18,7 +19,6 @@ from . import steps
 
 _HINTS = {'fit="additive"': "--fit additive", "tau must": "--threshold must"}
 _PICTURE_FORMATS = (".png", ".svg", ".pdf")
-_FIGURES = ("value", "expected", "z", "self_exp", "in_exp")
 
 
 def run(options: Namespace) -> None:
@@ -52,8 +52,8 @@ def run(options: Namespace) -> None:
     rows = Rows(data, counts, excuses={None: "a dimension is blank"})
 
     cells = result.exceptions().to_pydict()
-    members = [name for name in cells if name not in _FIGURES]
-    types = dict.fromkeys(members, str) | dict.fromkeys(_FIGURES, float)
+    members = [name for name in cells if name not in FIGURES]
+    types = dict.fromkeys(members, str) | dict.fromkeys(FIGURES, float)
     listing = Listing(cells, types, {"value": measure}, blanks=dict.fromkeys(members, "(all)"))
     found = counted(len(listing), "exception") if len(listing) else "no exceptions"
     answer = Answer(

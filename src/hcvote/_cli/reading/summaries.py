@@ -1,9 +1,10 @@
 """Rows among the records that are none: blanks, repeated headers, totals, statistics, footnotes."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 import pyarrow as pa
@@ -39,8 +40,8 @@ def only_records(sheet: Sheet, stops: Mapping[int, int] = {}) -> Sheet:
 
     `stops` gives the end of each record that takes up more than one place.
     """
-    sheet = _without(sheet, _empty_rows(sheet))
-    if len(headers := _repeated_headers(sheet)):
+    sheet = _without(sheet, _rows_reading(sheet, repeat("")))
+    if len(headers := _rows_reading(sheet, sheet.columns)):  # as where files were joined
         sheet.notes.append(f"skipped {counted(len(headers), 'repeat')} of the header")
         sheet = _without(sheet, headers)
     for name in sheet.columns:
@@ -68,28 +69,16 @@ def _without(sheet: Sheet, rows: Ints) -> Sheet:
     return sheet.only(np.delete(np.arange(len(sheet)), rows)) if len(rows) else sheet
 
 
-def _empty_rows(sheet: Sheet) -> Ints:
+def _rows_reading(sheet: Sheet, texts: Iterable[str]) -> Ints:
+    """The rows that hold just these texts, one for each column; '' stands for a blank."""
     rows = np.arange(len(sheet))
-    for cells in sheet.columns.values():
+    for cells, text in zip(sheet.columns.values(), texts, strict=False):
         cells = cells if len(rows) == len(sheet) else cells.take(rows)
         if pa.types.is_string(cells.type):
-            blank = pc.fill_null(pc.equal(pc.utf8_trim(cells, BLANKS), ""), True)
+            same = pc.fill_null(pc.equal(pc.utf8_trim(cells, BLANKS), text), not text).to_numpy()
         else:
-            blank = cells.is_null()
-        rows = rows[blank.to_numpy()]
-        if not len(rows):
-            break
-    return rows
-
-
-def _repeated_headers(sheet: Sheet) -> Ints:
-    """As where files were joined end to end."""
-    if any(cells.type != pa.string() for cells in sheet.columns.values()):
-        return np.empty(0, np.int64)
-    rows = np.arange(len(sheet))
-    for name, cells in sheet.columns.items():
-        cells = cells if len(rows) == len(sheet) else cells.take(rows)
-        rows = rows[pc.fill_null(pc.equal(pc.utf8_trim(cells, BLANKS), name), False).to_numpy()]
+            same = cells.is_null().to_numpy() & (not text)
+        rows = rows[same]
         if not len(rows):
             break
     return rows

@@ -22,7 +22,10 @@ def read_workbook(
         name = _choose_sheet(book, wanted, calamine.SheetVisibleEnum.Visible)
         has_merges = b"opendocument" not in data[:100]  # calamine cannot list those of .ods
         page = book.get_sheet_by_name(name, load_merged_cells=has_merges)
-        rows = page.to_python(skip_empty_area=False)
+        # An error would otherwise be read as a blank, and a row of them as no record.
+        rows = page.to_python(skip_empty_area=False, preserve_errors=True)
+        while rows and all(cell == "" or type(cell) is calamine.CellError for cell in rows[-1]):
+            rows.pop()  # formulas filled down past the data
         _fill_merged(rows, page.merged_cell_ranges if has_merges else [])
     except calamine.CalamineError as error:
         raise ValueError(

@@ -100,7 +100,7 @@ def _cells(xml: str, name: str, removal: Removal) -> str:
     sheet_data = _elements("sheetData").search(xml)
     if sheet_data is None or not sheet_data["body"] or not (is_local or "!" in xml):
         return xml
-    rows = _unshared(sheet_data["body"])
+    rows = _unshared(sheet_data["body"], name)
     if is_local:
         rows = _fewer_rows(rows, _merged_down(xml, removal), removal)
 
@@ -119,20 +119,24 @@ def _cells(xml: str, name: str, removal: Removal) -> str:
     return xml[:start] + rows + _formulas(xml[stop:], removal, is_local)
 
 
-def _unshared(rows: str) -> str:
+def _unshared(rows: str, name: str) -> str:
     """Each cell with its own formula, where one that was filled down is stored only once."""
     if "shared" not in rows:
         return rows
-    translator, first = need("openpyxl.formula.translate", "cli").Translator, {}
+    translate, first = need("openpyxl.formula.translate", "cli"), {}
+    unreadable = translate.TranslatorError, need("openpyxl.formula.tokenizer", "cli").TokenizerError
 
     def own(cell: Match) -> str:
         formula = _elements("f").search(cell[0])
         if formula is None or _attribute(formula["tag"], "t") != "shared":
             return cell[0]
         key, place = _attribute(formula["tag"], "si"), _attribute(cell["tag"], "r")
-        if formula["body"]:
-            first[key] = translator("=" + unescape(formula["body"]), place)
-        text = escape(first[key].translate_formula(place)[1:], quote=False)
+        try:
+            if formula["body"]:
+                first[key] = translate.Translator("=" + unescape(formula["body"]), place)
+            text = escape(first[key].translate_formula(place)[1:], quote=False)
+        except unreadable:
+            raise _broken(name, place, "is of an unknown kind") from None
         return cell[0].replace(formula[0], f"<{formula['name']}>{text}</{formula['name']}>")
 
     return _elements("c").sub(own, rows)
