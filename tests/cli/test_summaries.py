@@ -59,3 +59,7 @@ def test_rows_between_batches_are_no_records_and_are_never_cleaned(between):
 @pytest.mark.parametrize("label", ["Average", "Total", "Total nitrogen", "Mean Street", "SD"])
 def test_a_category_that_sounds_like_a_statistic_stays(label):
     assert lead("sample,lead\n" + f"{NAMED}{label},5.1\n" * 3) == [*LEAD, 5.1] * 3
+
+
+def test_a_grade_that_happens_to_be_the_mean_stays():
+    assert lead("grade,lead\nPoor,1\nGreat,5\nFair,3\nAverage,3\nGood,4\n") == [1, 5, 3, 3, 4]

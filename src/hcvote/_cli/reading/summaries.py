@@ -149,10 +149,11 @@ def _adds_up(reader: NumberReader, label: str, block: range, row: int) -> bool:
             if any_number(cell) and (numbers := reader.numbers(name)) is not None:
                 above = numbers.values[block.start : block.stop]
                 above = above[~np.isnan(above)]
-                if len(above) >= 3 and np.ptp(above) > 0:
-                    decimals = len(f"{numbers.values[row]:.12g}".partition(".")[2])
-                    slack = min(0.51 * 10.0**-decimals, np.ptp(above) / 4)
-                    agree.append(np.isclose(numbers.values[row], combine(above), 1e-9, slack))
+                shown = numbers.values[row]
+                step = 10.0 ** -len(f"{shown:.12g}".partition(".")[2])
+                # A coarse value, such as a grade of 3, is too often the mean by chance.
+                if len(above) >= 3 and (combine is np.sum or np.ptp(above) >= 10 * step):
+                    agree.append(np.isclose(shown, combine(above), 1e-9, 0.51 * step))
     return 2 * sum(agree) > len(agree)
 
 
