@@ -106,6 +106,7 @@ class KdOrder:
 
 class KdTree:
     n: int
+    n_leaves: int
     def __init__(
         self, order: KdOrder, points: Points, low: Floats | None = None, high: Floats | None = None
     ) -> None: ...

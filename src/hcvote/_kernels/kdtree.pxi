@@ -84,7 +84,7 @@ cdef class KdTree(Owner):
 
     cdef Points points
     cdef Metric metric
-    cdef readonly Py_ssize_t n
+    cdef readonly Py_ssize_t n, n_leaves
     cdef int64_t* order  # the row of each entry
     cdef Level[MOST_LEVELS] levels
     cdef int top  # the level that fits in one block; at least 1
@@ -96,7 +96,7 @@ cdef class KdTree(Owner):
         cdef Py_ssize_t count = order.n, columns = points.metric.columns, i
         cdef Level* level = self.levels
         self.points, self.metric, self.n, self.top = points, points.metric, count, -1
-        self.order = self.integers(count)
+        self.order, self.n_leaves = self.integers(count), blocks_for(count)
         while self.top < 1 or level.count > BLOCK:
             self.top += 1
             level = self.levels + self.top

@@ -130,6 +130,7 @@ def _pruning_pays(method: str, n: int, sweeps: float, convex: bool) -> bool:
     """`sweeps` is the cost of a typical search in the k-d tree."""
     if method == "single":
         return n > 1500 + 140 * sweeps
+    sweeps /= min(2, max(1, n / 12_000))  # the chain slows down as its rows outgrow the cache
     return method in ("complete", "average") and n > 3500 + (170 if convex else 300) * sweeps
 
 

@@ -40,7 +40,7 @@ def span(tree: core.KdTree, sweeps: float, merges: core.Merges, run: Run) -> Non
     """Single linkage. `sweeps` is the cost of a typical search."""
     boruvka = core.Boruvka(tree, merges)
     while (before := boruvka.n_components) > 1:
-        run.part(0).over_range(boruvka.search, -(-tree.n // 16), tree.n * sweeps * _SWEEP_SECONDS)
+        run.part(0).over_range(boruvka.search, tree.n_leaves, tree.n * sweeps * _SWEEP_SECONDS)
         boruvka.join()
         run.tick(np.log(before / boruvka.n_components) / np.log(tree.n))
 
