@@ -16,7 +16,7 @@ from timing import added_memory, duration, print_header, print_row, race
 import hcvote
 
 SHAPES = [(1_000_000, 10), (100_000, 100), (10_000, 10), (1000, 10), (100, 4), (60, 20_000)]
-WORKERS, WORKER_BYTES, FILES, FILE_ROWS = 2, 400_000_000, 48, 125_000
+WORKERS, WORKER_BYTES, FILES, FILE_ROWS = 2, 600_000_000, 144, 62_500
 
 
 def gaussian(rows, columns, seed=0):
