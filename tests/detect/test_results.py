@@ -99,6 +99,21 @@ def test_threads_change_no_bit_and_progress_ends():
     assert 0 < seen[len(seen) // 2] < seen[-1] == 1
 
 
+def test_an_interrupt_stops_the_scoring_and_the_next_call_works():
+    X, seen = heavy_tailed(200_000), []
+    X.flags.writeable = False
+
+    def interrupt(done):
+        seen.append(done)
+        if done > 0.3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        detect(X, sample_size=100, progress=interrupt)
+    assert seen[-1] < 0.9
+    assert detect(X, sample_size=100).scored.all()
+
+
 def test_missing_rows_stay_aligned():
     X = heavy_tailed()
     holed = np.insert(X, [0, 50], np.nan, axis=0)

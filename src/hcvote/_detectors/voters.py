@@ -9,7 +9,7 @@ import numpy as np
 from .._input import as_floats
 from .._trees.canonical import Leaves
 from .._trees.metrics import metric_name
-from .._trees.modes import MODES, Mode, as_modes, check_names
+from .._trees.modes import MODES, Mode, as_mode
 from .._types import Floats
 
 
@@ -38,7 +38,13 @@ def as_voters(modes: Any) -> tuple[AnyVoter, ...]:
         return MODES
     given = modes if isinstance(modes, Iterable) and not isinstance(modes, str) else [modes]
     voters = tuple(map(_as_voter, given))
-    check_names([voter.name for voter in voters])
+    names = [voter.name for voter in voters]
+    if not names:
+        raise ValueError("modes must hold at least one mode")
+    if len(set(names)) < len(names):
+        raise ValueError(
+            f"modes must have different names, got {max(names, key=names.count)} twice"
+        )
     return voters
 
 
@@ -72,4 +78,4 @@ def _as_voter(given: Any) -> AnyVoter:
         if not callable(given.score):
             raise TypeError(f"the voter {given.name} needs a function, got {given.score!r}")
         return given
-    return Voter(metric_name(given, None), given) if callable(given) else as_modes([given])[0]
+    return Voter(metric_name(given, None), given) if callable(given) else as_mode(given)

@@ -1,6 +1,5 @@
 """A mode is a linkage method with a metric."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,26 +38,8 @@ class Mode:
 MODES = tuple(Mode(method, metric) for metric in PAPER_METRICS for method in METHODS[:3])
 
 
-def as_modes(modes: Any) -> tuple[Mode, ...]:
-    """One mode or several, each a Mode or a name like "average-l4"."""
-    if modes is MODES:
-        return MODES
-    given = modes if isinstance(modes, Iterable) and not isinstance(modes, str) else [modes]
-    checked = tuple(map(_as_mode, given))
-    check_names([mode.name for mode in checked])
-    return checked
-
-
-def check_names(names: list[str]) -> None:
-    if not names:
-        raise ValueError("modes must hold at least one mode")
-    if len(set(names)) < len(names):
-        raise ValueError(
-            f"modes must have different names, got {max(names, key=names.count)} twice"
-        )
-
-
-def _as_mode(mode: Any) -> Mode:
+def as_mode(mode: Any) -> Mode:
+    """A Mode, or the one with a name like "average-l4"."""
     if isinstance(mode, Mode):
         return mode
     if isinstance(mode, str) and "-" in mode:
