@@ -175,7 +175,7 @@ def key_rows(
     high: Floats,
     counts: Ints,
     seed: int,
-    by_place: bool,
+    bits: int,
     keys: NDArray[np.uint64],
 ) -> None: ...
 

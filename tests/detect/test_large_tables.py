@@ -55,6 +55,11 @@ def test_the_sample_follows_values_and_seed_and_respects_copies():
     assert (rows == 0.5).all(axis=1).sum() == pytest.approx(SIZE / 4, abs=1)
 
 
+def test_the_rounding_of_a_large_shift_leaves_the_sample_alone():
+    X = table()
+    np.testing.assert_array_equal(detect(X + 1e6).sample, detect(X).sample)
+
+
 @pytest.mark.parametrize("n", [1000, 50_000])
 def test_few_distinct_rows_are_all_kept(n):
     x = np.r_[np.arange(n) % 7, 7, 1000]

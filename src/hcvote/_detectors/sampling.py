@@ -22,6 +22,8 @@ Answer = TypeVar("Answer")
 _PART_CELLS = 1 << 21
 _COPIES_KEPT = 8  # samples' worth of copies, when every distinct row fits in one
 _LUCK_BITS = 32
+# Fewer bits bear more rounding, as from a large shift, but tell fewer rows apart. Tried in turn.
+_PLACE_BITS = (12, 22, 0)
 
 
 class Parts(Protocol):
@@ -80,8 +82,8 @@ def draw_sample(parts: Parts, extents: list[Extent], size: int, seed: int) -> Sa
     sizes, lows, highs = map(np.array, zip(*extents, strict=True))
     ends = {"low": lows.min(axis=0), "high": highs.max(axis=0)}
     sides = np.sum(parts.map(partial(_count_sides, **ends)), axis=0)
-    for by_place in (True, False):
-        keys = parts.derive(partial(_keys, **ends, sides=sides, seed=seed, by_place=by_place))
+    for bits in _PLACE_BITS:
+        keys = parts.derive(partial(_keys, **ends, sides=sides, seed=seed, bits=bits))
         positions, copies, fair = _choose(keys, sizes, size)
         if fair:
             break
@@ -150,11 +152,9 @@ def _count_sides(values: Floats, low: Floats, high: Floats) -> Ints:
     return sides
 
 
-def _keys(
-    values: Floats, low: Floats, high: Floats, sides: Ints, seed: int, by_place: bool
-) -> Keys:
+def _keys(values: Floats, low: Floats, high: Floats, sides: Ints, seed: int, bits: int) -> Keys:
     keys = np.empty(len(values), np.uint64)
-    core.key_rows(values, low, high, sides, seed, by_place, keys)
+    core.key_rows(values, low, high, sides, seed, bits, keys)
     return keys
 
 

@@ -1,7 +1,7 @@
 # Pseudo-random keys for sampling rows by their values.
 #
-# A cell's place is the ratio of its distances to the two ends of its column, to 22 bits. No change
-# of unit, sign or origin moves it, and one huge value does not make the others look alike.
+# A cell's place is the ratio of its distances to the two ends of its column, to a few bits. No
+# change of unit, sign or origin moves it, and one huge value does not make the others look alike.
 
 cdef inline uint64_t _scramble(uint64_t bits) noexcept nogil:
     """The finaliser of SplitMix64."""
@@ -44,15 +44,16 @@ def count_sides(
 
 def key_rows(
     const double[:, ::1] values, const double[::1] low, const double[::1] high,
-    const int64_t[:, ::1] counts, uint64_t seed, bint by_place, uint64_t[::1] keys,
+    const int64_t[:, ::1] counts, uint64_t seed, int bits, uint64_t[::1] keys,
 ):
     """The upper half of a key is the row's luck, and the lower half tells unequal rows apart.
 
-    `by_place` draws the luck from the cells' places, with the count of a side standing for its
-    column and direction. Otherwise it comes from the exact values.
+    The luck comes from so many `bits` of the cells' places, with the count of a side standing for
+    its column and direction. With 0 bits it comes from the exact values.
     """
     cdef Py_ssize_t row, j
     cdef uint64_t luck, exact, place, salt = _scramble(seed + 1)
+    cdef uint64_t kept = ~<uint64_t>0 << (52 - bits)
     cdef double below, above
     with nogil:
         for row in range(values.shape[0]):
@@ -61,8 +62,8 @@ def key_rows(
                 if low[j] == high[j]:
                     continue
                 below, above = values[row, j] - low[j], high[j] - values[row, j]
-                # The factor moves simple fractions off the edges of the 22 bits.
+                # The factor moves simple fractions off the edges of those bits.
                 place = _bits_of(min(below, above) / max(below, above) * 0.7853981633974483 + 0.0)
-                luck += _scramble((place >> 30 << 30) + salt + counts[j, _side(below, above)])
+                luck += _scramble((place & kept) + salt + counts[j, _side(below, above)])
                 exact = _scramble(exact + _bits_of(values[row, j] + 0.0))
-            keys[row] = (_scramble(luck) >> 32 << 32) | (exact >> 32) if by_place else exact
+            keys[row] = (_scramble(luck) >> 32 << 32) | (exact >> 32) if bits else exact
