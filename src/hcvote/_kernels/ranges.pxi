@@ -56,20 +56,27 @@ cdef Stretch _middle(const Distinct* distinct, int64_t most_say) noexcept nogil:
     return held
 
 
+cdef inline double _tail(double side, double span) noexcept nogil:
+    """How much a side of the median looks like a long tail: 0.4 if it is the shorter or even."""
+    return min(1.0, 1.6 * max(0.5, side / span) ** 2) if 0 < span < INFINITY else 1
+
+
 cdef Stretch _grow(
-    const Distinct* distinct, Stretch held, double leap, double extra_leap
+    const Distinct* distinct, Stretch held, double median, double leap, double extra_leap
 ) noexcept nogil:
     """Admit the values within a leap of the inner nine tenths of those held, until none is."""
     cdef Py_ssize_t count = 0
-    cdef double low, high, margin
+    cdef double low, high, span, down, up
     while held.high - held.low + 1 > count:
         count = held.high - held.low + 1
         low = distinct.values[held.low + count // 20]
         high = distinct.values[held.high - count // 20]
-        margin = (high - low) * (leap + extra_leap / count) * TIE_MARGIN
-        while held.low > 0 and distinct.values[held.low - 1] >= low - margin:
+        span = high - low
+        down = span * (leap + extra_leap / count * _tail(median - low, span)) * TIE_MARGIN
+        up = span * (leap + extra_leap / count * _tail(high - median, span)) * TIE_MARGIN
+        while held.low > 0 and distinct.values[held.low - 1] >= low - down:
             held.low -= 1
-        while held.high < distinct.count - 1 and distinct.values[held.high + 1] <= high + margin:
+        while held.high < distinct.count - 1 and distinct.values[held.high + 1] <= high + up:
             held.high += 1
     return held
 
@@ -81,18 +88,20 @@ def ordinary_values(
     """Describe the distinct ordinary values of each sorted column in a column of `out`.
 
     Its rows are the least, the next, the median, the next to greatest, the greatest, and their
-    number. A leap is `leap + extra_leap / number` spans. No value counts for more than `most_say`
-    rows.
+    number. A leap is `leap + extra_leap / number` spans, or less away from a long tail. No value
+    counts for more than `most_say` rows.
     """
     cdef Py_ssize_t n = columns.shape[1], j, count, trimmed
     cdef Owner memory = Owner()
     cdef Distinct distinct = Distinct(0, memory.doubles(n), memory.integers(n + 1))
     cdef Stretch held
     cdef const double* values
+    cdef double median
     with nogil:
         for j in range(columns.shape[0]):
             _gather_distinct(&columns[j, 0], n, &distinct)
-            held = _grow(&distinct, _middle(&distinct, most_say), leap, extra_leap)
+            median = columns[j, (n - 1) // 2] / 2 + columns[j, n // 2] / 2
+            held = _grow(&distinct, _middle(&distinct, most_say), median, leap, extra_leap)
             values, count = distinct.values + held.low, held.high - held.low + 1
             trimmed = count > 3
             out[0, j], out[1, j] = values[0], values[trimmed]
