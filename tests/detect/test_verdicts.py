@@ -176,3 +176,17 @@ def test_units_signs_origins_and_orders_change_no_score(seed, n, sample_size):
         result = detect(moved, sample_size=sample_size)
         np.testing.assert_allclose(result.scores, expected.scores[rows], atol=1e-4)
         np.testing.assert_array_equal(result.ballots, expected.ballots[:, rows])
+
+
+def test_a_far_cell_in_a_small_table_without_long_tails():
+    found = 0
+    for seed in range(40):
+        X = np.random.default_rng(seed).normal(size=(19, 5))
+        X[0, 0] = 12
+        found += detect(X).mask[0]
+    assert found >= 38
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_tails_of_a_long_normal_column_are_no_clump(seed):
+    assert detect(np.random.default_rng(seed).normal(size=5000)).mask.mean() < 0.003

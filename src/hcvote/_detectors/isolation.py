@@ -19,6 +19,7 @@ _VOTER_RULE = FenceRule(tail=0.96, stretch=2.5, calm=0.8, admit=2.0)
 _NEIGHBOURS, _PULL = 10, 0.6
 _PROBES = 256
 _TIE_BREAK = 1e-6
+_TAIL_CROWDS = 7.5
 _TINY = 2.0**-200
 
 
@@ -40,13 +41,15 @@ def measure_trees(forest: Forest, breadth: float) -> Measured:
     widths = forest.leaves.widths
     n, n_leaves = int(widths.sum()), len(widths)
     isolation, first_step = np.empty((2, len(forest), n_leaves))
-    for mode, tree, climbed, step in zip(
-        forest.modes, forest.leaf_trees, isolation, first_step, strict=True
+    crowd = np.empty(len(forest))  # the distance at which the first cluster outgrows the reach
+    for place, (mode, tree, climbed, step) in enumerate(
+        zip(forest.modes, forest.leaf_trees, isolation, first_step, strict=True)
     ):
         # Single linkage strings ordinary rows into wide chains early, so width tells less there.
         fade = 3 if mode.method == "single" else 1
         core.isolate(tree._nodes, tree._distance, max(1.0, _REACH * n), fade, climbed)
         tree._distance.take(tree._nodes[0, :n_leaves], out=step)
+        crowd[place] = tree._distance[(tree._nodes[2] >= _REACH * n).argmax()]
 
     ordered = _in_order(isolation, widths)
     median = _middle(ordered)
@@ -56,6 +59,8 @@ def measure_trees(forest: Forest, breadth: float) -> Measured:
     if n_leaves == 2 and widths.min() <= few_rows(n):
         typical /= 100  # the only step is the one to the exception
     floor = np.maximum(typical * _least_margin(n, n_leaves, breadth), _TINY)
+    # On a line of many rows, a whole thin tail may join the rest last, from a few crowds away.
+    floor = np.maximum(floor, crowd * _TAIL_CROWDS / (1 + 400 / n) / breadth**4)
     fence = _tree_rule(breadth, _directions(forest.leaves.points)).fences(
         ordered - median[:, None], floor
     )
