@@ -1,10 +1,10 @@
 """Run, test and check hcvote from a clone. Each task sets up what it needs in .venv.
 
-python dev.py run ARGUMENTS    the hcvote command
-python dev.py test [OPTIONS]   the tests; options go to pytest
-python dev.py lint             ruff, cython-lint and mypy
-python dev.py bench NAME ...   benchmarks/NAME.py
-python dev.py sanitize         the tests with bounds checks, ASan and UBSan (Linux, GCC)
+python3 dev.py run ARGUMENTS    the hcvote command
+python3 dev.py test [OPTIONS]   the tests; options go to pytest
+python3 dev.py lint             ruff, cython-lint and mypy
+python3 dev.py bench NAME ...   benchmarks/NAME.py
+python3 dev.py sanitize         the tests with bounds checks, ASan and UBSan (Linux, GCC)
 """
 
 import hashlib

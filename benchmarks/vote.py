@@ -21,8 +21,8 @@ def shapes(name, data):
         made = [(blobs, 200, 2), (blobs, 2000, 8), (blobs, 10_000, 2), (gaussian, 10_000, 32)]
         real = [("10_cover", 10_000, True), ("25_musk", None, False)]
     else:
-        made = [(lognormal, 500, 4), (uniform, 8000, 3), (blobs, 5000, 50)]
-        real = [("2_annthyroid",), ("28_pendigits",), ("26_optdigits",)]
+        made = [(lognormal, 500, 4), (uniform, 8000, 3), (blobs, 4000, 80)]
+        real = [("44_Wilt",), ("19_landsat",), ("26_optdigits",)]
     for make, n, columns in made:
         yield make.__name__, make(n, columns)
     for table, *options in real if data else []:
