@@ -22,6 +22,7 @@ KERNELS = sorted(path for end in ("pyx", "pxi", "h") for path in ROOT.glob(f"src
 
 def python(*arguments: object, cwd: Path | None = ROOT, **environment: str) -> None:
     command = [PYTHON, *map(str, arguments)]
+    environment["PATH"] = os.pathsep.join([str(PYTHON.parent), *os.get_exec_path()])
     if status := subprocess.run(command, cwd=cwd, env=os.environ | environment).returncode:
         sys.exit(status)
 
