@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
-from hcvote import detect
+from hcvote import detect, vote
 from hcvote._detectors import groups
 
 SIZE = 200
@@ -140,6 +140,12 @@ def test_parquet_on_a_cluster(client, tmp_path):
         frame[part * 4000 : (part + 1) * 4000].to_parquet(tmp_path / f"{part}.parquet", index=False)
     result = detect(dd.read_parquet(tmp_path), sample_size=SIZE)
     assert_same(result, detect(frame, sample_size=SIZE))
+
+
+def test_the_vote_on_a_cluster(client):
+    X = table()[:700]
+    remote = vote(X, executor=client.get_executor())
+    assert remote.scores.tolist() == vote(X).scores.tolist()
 
 
 def test_a_worker_may_die(client, tmp_path):

@@ -1,6 +1,7 @@
 """Dask arrays and DataFrames: sampled and scored partition by partition, wherever those live."""
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import getitem
@@ -108,7 +109,16 @@ def _blocks(X: Any) -> list[Any]:
 
 
 def _call(shared: list[Callable[..., Answer]], *arguments: Any) -> Answer:
-    return shared[0](*arguments)
+    # Arrays that crossed the network may lie at any address, and the kernels need aligned ones.
+    return deepcopy(shared[0])(*map(_aligned, arguments))
+
+
+def _aligned(argument: Any) -> Any:
+    if isinstance(argument, Table):
+        return replace(argument, values=_aligned(argument.values))
+    if isinstance(argument, np.ndarray) and not argument.flags.aligned:
+        return argument.copy()
+    return argument
 
 
 def _read(piece: Any, number: int, nan_policy: NanPolicy, names: tuple[str, ...] | None) -> Table:

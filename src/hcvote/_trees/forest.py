@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -110,7 +111,8 @@ def _grow_job(leaves: Leaves, modes: Sequence[Mode], buffers: Buffers, run: Run)
 
 
 def _grow_alone(leaves: Leaves, modes: Sequence[Mode], memory_limit: int | None) -> list[Tree]:
-    return _grow_job(leaves, modes, Buffers(), Run(1, memory_limit))
+    # Arrays that crossed the network, either way, may lie at any address. A copy is aligned.
+    return _grow_job(deepcopy(leaves), modes, Buffers(), Run(1, memory_limit))
 
 
 def _grow_remotely(
@@ -125,7 +127,7 @@ def _grow_remotely(
     grown = {}
     try:
         for i, future in futures.items():
-            grown[i] = future.result()
+            grown[i] = deepcopy(future.result())
             run.tick(seconds[i] / sum(seconds))
     finally:
         for i in futures.keys() - grown.keys():
