@@ -96,6 +96,7 @@ def test_the_district_of_columbia_comes_first(hcvote):
     first = json.loads(hcvote("detect crime.csv --format json").out)["outliers"][0]
     assert first["id"] == "District of Columbia"
     assert re.match(r"(murder is 24.2|violent is 1349|single is 48) \(typically", first["reason"])
+    assert "violent is 1349" in first["reason"]
 
 
 def test_clean_keeps_unscored_rows(hcvote, folder):

@@ -16,6 +16,7 @@ from .scaling import ordinary_ranges
 
 _MOST_COLUMNS = 3
 _SHARE_OF_WIDEST = 0.5  # a column is named if its gap is this much of the widest
+_SHARE_IF_UNHEARD_OF = 0.3
 _UNHEARD_OF = 3  # times as much counts the gap of a value beyond all ordinary ones
 _ROWS_SHOWN = 50
 
@@ -120,7 +121,8 @@ def contrast_rows(
 ) -> list[Contrast]:
     """Set rows beside the nearest ordinary ones. `points` holds their `used` columns, scaled.
 
-    A row's `culprits` are named if it has any, else the columns with the widest scaled gaps.
+    A row's `culprits` are named if it has any, else the columns with the widest scaled gaps. Other
+    values well beyond all ordinary ones follow.
     """
     nearest = LeafIndex(ordinary.points).nearest(points)[0]
     unheard_of = (points < ordinary.points.min(axis=0)) | (points > ordinary.points.max(axis=0))
@@ -129,10 +131,12 @@ def contrast_rows(
     widest = np.argsort(-gaps, axis=1, kind="stable")[:, :_MOST_COLUMNS]
     top = np.take_along_axis(gaps, widest, axis=1)
     telling = (top >= _SHARE_OF_WIDEST * top[:, :1]) & (top > 0)
-    named = [
-        glaring[:_MOST_COLUMNS] or columns[wanted].tolist()
-        for glaring, columns, wanted in zip(culprits, used[widest], telling, strict=True)
-    ]
+    extreme = np.take_along_axis(unheard_of, widest, axis=1)
+    extreme &= top >= _SHARE_IF_UNHEARD_OF * top[:, :1]
+    named = []
+    for glaring, by_gap, wide, far in zip(culprits, used[widest], telling, extreme, strict=True):
+        others = by_gap[far if glaring else wide | far].tolist()
+        named.append(list(dict.fromkeys(glaring + others))[:_MOST_COLUMNS])
 
     columns = sorted({column for row in named for column in row})
     crowd = ordinary.rows.T[columns].repeat(ordinary.widths, axis=1)
