@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from .._arguments import check_count
-from .._input import Origin, Table, as_table
+from .._input import as_table
 from .._kernels import core
 from .._result import strongest_first, top_with_ties
 from .._runtime import Run
-from .._trees.condensed import as_condensed
+from .._trees.condensed import as_condensed, table_without_columns
 from .._trees.forest import Forest, forest_of_distances, forest_of_table
 from .._trees.modes import MODES, Mode
 from .._types import Bools, Floats, Ints, NanPolicy, Progress
@@ -82,7 +82,7 @@ def vote(
     precomputed = all(isinstance(one, Mode) and one.metric == "precomputed" for one in voters)
     if precomputed:
         distances, n = as_condensed(X)
-        table = Table(np.empty((n, 0)), np.arange(n), Origin(n))
+        table = table_without_columns(n)
     else:
         table = as_table(X, nan_policy=nan_policy, min_rows=3)
     n = len(table.rows)

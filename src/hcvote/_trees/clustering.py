@@ -13,7 +13,7 @@ from .._types import Floats, Progress
 from .condensed import as_condensed, compute_condensed, require_condensed
 from .dense import pair_seconds
 from .forest import forest_of_distances, forest_of_table
-from .metrics import Metric, check_defined, check_metric, is_compiled, make_space
+from .metrics import Metric, check_defined, check_metric, check_no_overflow, is_compiled, make_space
 from .modes import Mode
 from .tree import Tree, tree_of_rows
 
@@ -40,7 +40,7 @@ def pdist(
         return as_condensed(X)[0].copy()
     table = _read(X)
     check_defined(table, metric)
-    if not (isinstance(metric, str) and is_compiled(metric)):
+    if not is_compiled(metric):
         return compute_condensed(table.values, metric, table.rows, run)
 
     n, columns = table.values.shape
@@ -59,7 +59,7 @@ def pdist(
         pair_seconds(n, columns + 8),
     )
     if unit < 1:
-        _check_finite(distances.max())
+        check_no_overflow(distances.max())
     run.finish()
     return distances
 
@@ -99,7 +99,7 @@ def build_tree(
     else:
         forest = forest_of_table(_read(X), modes, run)
     tree = tree_of_rows(forest.leaf_trees[0], forest.leaves)
-    _check_finite(tree.distance[-1])
+    check_no_overflow(tree.distance[-1])
     run.finish()
     return tree
 
@@ -134,8 +134,3 @@ def _read(X: Any) -> Table:
     if left_out := table.origin.left_out:
         warnings.warn(f"columns left out: {left_out}", stacklevel=3)
     return table
-
-
-def _check_finite(greatest: float) -> None:
-    if greatest == math.inf:
-        raise ValueError("the distances overflow float64: divide X by a large number")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._input import as_floats
+from .._input import Origin, Table, as_floats
 from .._kernels import core
 from .._runtime import Run
 from .._types import Floats, Ints
@@ -29,6 +29,11 @@ def as_condensed(distances: Any) -> tuple[Floats, int]:
             )
     _check_values(values, np.arange(n), "the precomputed distance")
     return values, n
+
+
+def table_without_columns(n: int) -> Table:
+    """Stands for n rows of which only the distances are known."""
+    return Table(np.empty((n, 0)), np.arange(n), Origin(n))
 
 
 def compute_condensed(values: Floats, metric: Metric, rows: Ints, run: Run) -> Floats:

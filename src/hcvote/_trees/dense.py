@@ -39,7 +39,11 @@ def matrix_bytes(n: int) -> int:
 
 
 def least_chain_bytes(n: int) -> int:
-    return 8 * core.Chain.buffer_size(n, core.Chain.fewest_rows(n)) + 200 * n
+    return _chain_bytes(n, core.Chain.fewest_rows(n))
+
+
+def _chain_bytes(n: int, rows: int) -> int:
+    return 8 * core.Chain.buffer_size(n, rows) + 200 * n
 
 
 def fill_matrix(points: core.Points, buffer: Floats, run: Run) -> core.Matrix:
@@ -74,7 +78,7 @@ def merge_all(
     )
     row_bytes = 8 * core.row_stride(n)
     rows = min(n, max(_ROWS_BYTES // row_bytes, n // 8))
-    if not run.fits(8 * core.Chain.buffer_size(n, rows) + 200 * n):
+    if not run.fits(_chain_bytes(n, rows)):
         rows = core.Chain.fewest_rows(n) + (run.memory() - least_chain_bytes(n)) // row_bytes
     buffer = buffers.take(core.Chain.buffer_size(n, rows))
     chain = core.Chain(source, LINKAGES[method], widths, buffer, merges, names)

@@ -6,6 +6,8 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from .._input import Table
 from .._runtime import Run
 from .._types import Floats
@@ -92,7 +94,7 @@ def grow_forest(
 
 def _grow_job(leaves: Leaves, modes: Sequence[Mode], buffers: Buffers, run: Run) -> list[Tree]:
     metric, methods = modes[0].metric, [mode.method for mode in modes]
-    if isinstance(metric, str) and is_compiled(metric):
+    if is_compiled(metric):
         space = make_space(leaves.points, metric, modes[0].p)
         return grow_from_points(space, leaves.widths, methods, buffers, run)
     if metric == "precomputed":
@@ -102,7 +104,7 @@ def _grow_job(leaves: Leaves, modes: Sequence[Mode], buffers: Buffers, run: Run)
     # as the user gave them; SciPy gets them in canonical order, which fixes its rounding.
     if callable(metric):
         values, firsts = leaves.points[leaves.of_row], leaves.order[leaves.starts]
-        names = given_leaves(len(values)).order
+        names = np.arange(len(values))
     else:
         values, firsts = leaves.points.repeat(leaves.widths, axis=0), leaves.starts
         names = leaves.order

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 
@@ -47,7 +47,7 @@ class Space(NamedTuple):
     unit: float
 
 
-def is_compiled(metric: Metric) -> bool:
+def is_compiled(metric: Metric) -> TypeGuard[str]:
     """Whether the kernels compute this metric. The others come as condensed distances."""
     return isinstance(metric, str) and metric in _FORMULAS
 
@@ -86,6 +86,12 @@ def check_defined(table: Table, metric: Metric) -> None:
     if undefined.any():
         row = table.origin.row(int(table.rows[undefined.argmax()]))
         raise ValueError(f"the {metric} distance is undefined for {row}, which is {what}")
+
+
+def check_no_overflow(greatest: float) -> None:
+    """Refuse distances whose greatest, in the metric's own units, is past float64."""
+    if greatest == math.inf:
+        raise ValueError("the distances overflow float64: divide X by a large number")
 
 
 def make_space(values: Floats, metric: str, p: float | None = None, packed: bool = True) -> Space:

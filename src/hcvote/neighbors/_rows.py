@@ -5,11 +5,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._input import Origin, Table, as_table
+from .._input import Table, as_table
 from .._runtime import Run
 from .._trees.canonical import canonical_leaves
-from .._trees.condensed import as_condensed, compute_condensed, warn_if_distances
-from .._trees.metrics import Metric, Space, check_defined, check_metric, is_compiled, make_space
+from .._trees.condensed import (
+    as_condensed,
+    compute_condensed,
+    table_without_columns,
+    warn_if_distances,
+)
+from .._trees.metrics import (
+    Metric,
+    Space,
+    check_defined,
+    check_metric,
+    check_no_overflow,
+    is_compiled,
+    make_space,
+)
 from .._types import Floats, Ints, NanPolicy
 
 _COPIES_HELD = 2.5  # of the values: transformed, in the tree, and its boxes and sketch
@@ -30,7 +43,7 @@ def read_rows(
     check_metric(metric, p)
     if metric == "precomputed":
         distances, n = as_condensed(X)
-        return Table(np.empty((n, 0)), np.arange(n), Origin(n)), Known(distances, np.arange(n))
+        return table_without_columns(n), Known(distances, np.arange(n))
     table = as_table(X, nan_policy=nan_policy, min_rows=2)
     check_defined(table, metric)
     warn_if_distances(table.values, stacklevel=4)
@@ -61,6 +74,6 @@ def checked_space(
 
 def in_metric_units(distances: Floats, unit: float) -> Floats:
     """A kernel's distances as the metric's."""
-    if unit < 1 and float(distances.max()) / unit == math.inf:
-        raise ValueError("the distances overflow float64: divide X by a large number")
+    if unit < 1:
+        check_no_overflow(float(distances.max()) / unit)
     return distances if unit == 1 else distances / unit
