@@ -10,6 +10,7 @@ from .._input import Origin, Table, as_floats
 from .._kernels import core
 from .._runtime import Run
 from .._types import Floats, Ints
+from .canonical import Leaves
 from .metrics import Metric, metric_name
 
 _BAND = 64  # rows of a square matrix that are compared with their mirror image at once
@@ -57,6 +58,16 @@ def compute_condensed(values: Floats, metric: Metric, rows: Ints, run: Run) -> F
         )
     _check_values(distances, rows, f"the {name} distance")
     return distances
+
+
+def measure_rows(leaves: Leaves, metric: Metric, rows: Ints, run: Run) -> tuple[Floats, Ints]:
+    """`compute_condensed` of all the leaves' rows, and the order in which it took them.
+
+    Such a metric may weigh the whole table, so it sees the copies too. A function gets the rows
+    as the user gave them; SciPy gets them in canonical order, which fixes its rounding.
+    """
+    order = np.arange(len(rows)) if callable(metric) else leaves.order
+    return compute_condensed(leaves.points[leaves.of_row[order]], metric, rows[order], run), order
 
 
 def require_condensed(n: int, run: Run) -> None:

@@ -12,7 +12,7 @@ from .._input import Table
 from .._runtime import Run
 from .._types import Floats
 from .canonical import Leaves, canonical_leaves, given_leaves
-from .condensed import compute_condensed, warn_if_distances
+from .condensed import measure_rows, warn_if_distances
 from .dense import Buffers
 from .growing import bytes_for, grow_from_distances, grow_from_points, seconds_for
 from .metrics import Metric, check_defined, is_compiled, make_space
@@ -99,17 +99,9 @@ def _grow_job(leaves: Leaves, modes: Sequence[Mode], buffers: Buffers, run: Run)
         return grow_from_points(space, leaves.widths, methods, buffers, run)
     if metric == "precomputed":
         raise ValueError("modes with the metric 'precomputed' cannot be mixed with others")
-
-    # Such a metric may weigh the whole table, so it sees the copies too. A function gets the rows
-    # as the user gave them; SciPy gets them in canonical order, which fixes its rounding.
-    if callable(metric):
-        values, firsts = leaves.points[leaves.of_row], leaves.order[leaves.starts]
-        names = np.arange(len(values))
-    else:
-        values, firsts = leaves.points.repeat(leaves.widths, axis=0), leaves.starts
-        names = leaves.order
-    distances = compute_condensed(values, metric, names, run)
-    return grow_from_distances(distances, len(values), firsts, leaves.widths, methods, buffers, run)
+    distances, order = measure_rows(leaves, metric, np.arange(len(leaves.order)), run)
+    firsts = np.argsort(order)[leaves.order[leaves.starts]]
+    return grow_from_distances(distances, len(order), firsts, leaves.widths, methods, buffers, run)
 
 
 def _grow_alone(leaves: Leaves, modes: Sequence[Mode], memory_limit: int | None) -> list[Tree]:

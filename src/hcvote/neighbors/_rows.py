@@ -10,7 +10,7 @@ from .._runtime import Run
 from .._trees.canonical import canonical_leaves
 from .._trees.condensed import (
     as_condensed,
-    compute_condensed,
+    measure_rows,
     table_without_columns,
     warn_if_distances,
 )
@@ -49,11 +49,7 @@ def read_rows(
     warn_if_distances(table.values, stacklevel=4)
     if is_compiled(metric):
         return table, None
-    # A function gets the rows as given; SciPy in canonical order, which fixes its rounding.
-    order = np.arange(len(table.rows)) if callable(metric) else canonical_leaves(table.values).order
-    return table, Known(
-        compute_condensed(table.values[order], metric, table.rows[order], run), order
-    )
+    return table, Known(*measure_rows(canonical_leaves(table.values), metric, table.rows, run))
 
 
 def checked_space(
