@@ -8,6 +8,7 @@ PACKAGE = Path(hcvote.__file__).parent
 LAYERS = [
     ["_kernels", "_core", "_cpu"],
     ["_trees"],
+    ["_search"],
     ["_detectors", "stats", "neighbors", "deviation"],
     ["_adapters", "plot"],
     ["_cli", "__main__", "__init__"],

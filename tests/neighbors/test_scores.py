@@ -15,7 +15,8 @@ from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 
 from hcvote._kernels import VARIANTS, core
 from hcvote._runtime import Run
-from hcvote.neighbors import _nearest, db_outliers, knn, lof
+from hcvote._search import nearest
+from hcvote.neighbors import db_outliers, knn, lof
 
 
 def check(X, k, metric="euclidean", p=None, **options):
@@ -161,16 +162,16 @@ def test_rows_in_like_places_get_equal_scores():
 
 
 def test_ties_beyond_the_room_are_found_again(monkeypatch):
-    kinds, kept = set(), _nearest.Nearest._kept
+    kinds, kept = set(), nearest.Nearest._kept
 
     def spy(self, found):
         piece = kept(self, found)
         kinds.add(type(piece))
         return piece
 
-    monkeypatch.setattr(_nearest.Nearest, "_kept", spy)
-    monkeypatch.setattr(_nearest, "_ALWAYS_KEPT", 0)
-    monkeypatch.setattr(_nearest, "search_seconds", lambda *_: 0)  # all in one piece
+    monkeypatch.setattr(nearest.Nearest, "_kept", spy)
+    monkeypatch.setattr(nearest, "_ALWAYS_KEPT", 0)
+    monkeypatch.setattr(nearest, "search_seconds", lambda *_: 0)  # all in one piece
     X = np.random.default_rng(5).integers(2, size=(1500, 30))
     check(X, 300, "chebyshev")
     assert kinds == {core.Neighborhoods, range}

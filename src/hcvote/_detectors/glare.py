@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._kernels import core
 from .._types import Bools, Floats, Ints
 from .fences import THRESHOLD, FenceRule
 from .scaling import Ranges, Scaling, coarse, ordinary_ranges
@@ -60,14 +61,15 @@ class Glare:
 
     def excess(self, values: Floats, fractions: Floats, scaling: Scaling) -> Floats:
         """How far each row is outside each limit, in ranges: columns, fixed columns, lines."""
-        above = fractions.copy()
+        used, singles = len(fractions), len(fractions) + len(self.fixed)
+        excess = np.empty((singles + len(self.line_first), len(values)))
         # Here the rest of the skew goes too: far out in a long tail is no error.
-        np.power(above, scaling.power[:, None], out=above, where=above > 1)
-        outside = np.maximum(above - 1, -above) / self.slack[:, None]
-        differs = _differs(values.T[self.fixed], self.fixed_value) * _LONE_DIFFERENCE
+        core.measure_outside(fractions, scaling.power, self.slack, excess[:used])
+        excess[used:singles] = _differs(values.T[self.fixed], self.fixed_value) * _LONE_DIFFERENCE
         offset = _offsets(fractions, self.line_first, self.line_second, self.line_slope)
         off_line = np.maximum(offset - self.line_high[:, None], self.line_low[:, None] - offset)
-        return np.concatenate((outside, differs, off_line / self.line_slack[:, None]))
+        np.divide(off_line, self.line_slack[:, None], out=excess[singles:])
+        return excess
 
 
 def few_rows(n_rows: int) -> int:

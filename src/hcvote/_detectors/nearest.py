@@ -4,9 +4,9 @@ import numpy as np
 
 from .._kernels import core
 from .._runtime import Run
+from .._search.index import Index, index_rows
+from .._search.nearest import nearest_in
 from .._types import Floats, Ints
-from ..neighbors._index import Index, index_rows
-from ..neighbors._nearest import nearest_in
 
 _EXACT_GRID = 2.0**30  # sums of small multiples of its inverse do not depend on their order
 
@@ -28,7 +28,7 @@ class LeafIndex:
 
         def choose(found: core.Neighborhoods) -> None:
             points, starts = found.as_sparse_rows()
-            leaf[_queries(found, starts)] = np.minimum.reduceat(self._leaf[points], starts[:-1])
+            leaf[found.queries] = np.minimum.reduceat(self._leaf[points], starts[:-1])
 
         search.visit(choose, run)
         return leaf[asked.of_row], search.finder.radii[asked.of_row]
@@ -41,7 +41,7 @@ class LeafIndex:
 
         def average(found: core.Neighborhoods) -> None:
             points, starts = found.as_sparse_rows()
-            own = _queries(found, starts)
+            own = found.queries
             total = np.add.reduceat((values * weights)[points], starts[:-1])
             rows = np.add.reduceat(weights[points], starts[:-1])
             means[own] = (total - values[own]) / (rows - 1)
@@ -55,10 +55,5 @@ def _index(
     points: Floats, run: Run, beside: Index | None = None, copies: Ints | None = None
 ) -> Index:
     return index_rows(
-        core.Points(points, core.Formula.EUCLIDEAN), run, beside=beside, copies=copies
+        core.Points(points, core.Formula.EUCLIDEAN, packed=False), run, beside=beside, copies=copies
     )
-
-
-def _queries(found: core.Neighborhoods, starts: Ints) -> slice:
-    """The queries whose lists these are. Searches count them in blocks of 16."""
-    return slice(16 * found.start, 16 * found.start + len(starts) - 1)

@@ -14,7 +14,6 @@ _STRAIGHTEN = 0.6  # the part of the skew that is removed; a long tail still tel
 _STEPS = 4  # a column with fewer steps than this gets a narrower range
 _GRID = 2.0**24  # scaled values are rounded, or rounding noise would reorder tied merges
 _COARSE_GRID = 2.0**10  # sums of products of these are exact, in any order
-_FARTHEST = 2.0**150  # fourth powers of distances stay finite
 
 
 class Ranges(NamedTuple):
@@ -59,17 +58,10 @@ class Scaling:
 
     def fractions(self, values: Floats) -> Floats:
         """One row for each used column, in which the ordinary values lie from 0 to 1."""
-        cells = np.ascontiguousarray(values.T[self.used])
-        cells *= 0.5
-        cells -= self.origin[:, None] / 2
-        with np.errstate(over="ignore"):
-            cells /= self.half_range[:, None]
-        self._round(cells.clip(-_FARTHEST, _FARTHEST, out=cells))
-        if len(skewed := np.flatnonzero(self.power < 1)):
-            part = cells[skewed]
-            cells[skewed] = self._round(
-                np.power(part, self.power[skewed, None], out=part, where=part > 0)
-            )
+        cells = np.empty((len(self.used), len(values)))
+        core.scale_cells(
+            values, self.used, self.origin, self.half_range, self.power, self.grid, cells
+        )
         return cells
 
     def points(self, fractions: Floats) -> Floats:
@@ -77,13 +69,6 @@ class Scaling:
         if not len(self.used):
             return np.zeros((fractions.shape[1], 1))
         return np.multiply(fractions.T, self.span, order="C")
-
-    def _round(self, cells: Floats) -> Floats:
-        if self.grid:
-            cells *= self.grid
-            np.rint(cells, out=cells)
-            cells /= self.grid
-        return cells
 
 
 def fit_scaling(values: Floats, ranges: Ranges) -> Scaling:

@@ -9,6 +9,7 @@ cdef enum:
     RANK_AFTER = 24  # new candidates
     MOST_WAITING = RANK_AFTER + BLOCK
     MOST_IN_DOUBT = 512  # candidates of a sketch, beyond twice the count
+    CONFIRMED_TOGETHER = 2 * LANES
 
 
 @cython.final
@@ -25,16 +26,18 @@ cdef class TreeFinder(Finder):
         cdef Neighborhoods found = self.new_lists(start, stop)
         cdef NearestSearch search = NearestSearch(self)
         cdef bint sketched = self.targets.sketch is not None
-        cdef Py_ssize_t leaf, i
+        cdef Py_ssize_t leaf, n, i
         with nogil:
             for leaf in range(start, stop):
                 search.take_leaf(leaf)
                 if not (sketched and search.gather(True)):
                     search.gather(False)
-                for i in range(min(<Py_ssize_t>BLOCK, self.queries.n - leaf * BLOCK)):
+                n = min(<Py_ssize_t>BLOCK, self.queries.n - leaf * BLOCK)
+                for i in range(n):
                     search.drop_far(i)
-                    if search.estimating:
-                        search.confirm(i, self.detail == RADII and not self.has_copies)
+                if search.estimating:
+                    search.confirm(n, self.detail == RADII and not self.has_copies)
+                for i in range(n):
                     self.settle(
                         leaf * BLOCK + i, search.items + i * search.capacity, search.sizes[i],
                         search.items + BLOCK * search.capacity, found,
@@ -60,7 +63,6 @@ cdef class NearestSearch(LeafSearch):
     cdef double[MOST_WAITING * BLOCK] waiting
     cdef Py_ssize_t[BLOCK] n_waiting
     cdef Py_ssize_t all_waiting
-    cdef double* packed  # candidates to confirm
 
     def __init__(self, TreeFinder finder):
         self.prepare(finder.queries, finder.targets)
@@ -69,9 +71,6 @@ cdef class NearestSearch(LeafSearch):
         if self.count <= MOST_RANKED:
             self.ranked = self.doubles(self.count * BLOCK)
         fill(self.waiting, MOST_WAITING * BLOCK, INFINITY)
-        if self.targets.sketch is not None:
-            self.packed = self.doubles(BLOCK * self.metric.columns)
-            fill(self.packed, BLOCK * self.metric.columns, 0)
 
     cdef int _grow(self, Py_ssize_t capacity) except -1:
         cdef Keyed* items = <Keyed*>self.allocate((BLOCK + 2) * capacity * sizeof(Keyed))
@@ -202,38 +201,53 @@ cdef class NearestSearch(LeafSearch):
                 self._grow(2 * self.capacity)
         return 0
 
-    cdef void confirm(self, Py_ssize_t i, bint only_the_last) noexcept nogil:
+    cdef void confirm(self, Py_ssize_t n_queries, bint only_the_last) noexcept nogil:
         """Replace estimates with powers. If only the last matters, surely nearer ones get 0."""
-        cdef Keyed* items = self.items + i * self.capacity
-        cdef Py_ssize_t n = self.sizes[i], first = 0, size, j
-        cdef const double* query = self.rows + i * self.metric.columns
-        cdef double sure = (sqrt(max(self.kth[i], 0)) - self.slack[i]) / self.gain
-        if only_the_last and sure > 0:
-            first = _partition(items, n, sure * sure, False)
+        cdef Keyed* batch[CONFIRMED_TOGETHER]
+        cdef const double* queries[CONFIRMED_TOGETHER]
+        cdef Keyed* items
+        cdef Py_ssize_t size = 0, first, i, j
+        cdef double sure
+        for i in range(n_queries):
+            items, first = self.items + i * self.capacity, 0
+            sure = (sqrt(max(self.kth[i], 0)) - self.slack[i]) / self.gain
+            if only_the_last and sure > 0:
+                first = _partition(items, self.sizes[i], sure * sure, False)
             for j in range(first):
                 items[j].key = 0
-        while first < n:
-            size = min(<Py_ssize_t>BLOCK, n - first)
-            self._pack(items + first, size)
-            powers_to(&self.metric, query, self.packed, 1, self.powers)
-            for j in range(size):
-                items[first + j].key = self.powers[j]
-            first += size
+            for j in range(first, self.sizes[i]):
+                batch[size], queries[size], size = items + j, self.rows[i], size + 1
+                if size == CONFIRMED_TOGETHER:
+                    self._measure_pairs(queries, batch, size)
+                    size = 0
+        if size:
+            self._measure_pairs(queries, batch, size)
 
-    cdef void _pack(self, const Keyed* items, Py_ssize_t n) noexcept nogil:
-        """Make a block of scattered rows, four rows by four columns at a time."""
-        cdef Py_ssize_t columns = self.metric.columns, first, column, at
-        cdef double* packed = self.packed
-        cdef const double* rows[LANES]
-        cdef vec[LANES] tile
-        cdef int j
-        for first in range(0, n, 4):
+    cdef void _measure_pairs(
+        self, const double** queries, Keyed** items, Py_ssize_t n
+    ) noexcept nogil:
+        """The Euclidean powers of scattered pairs. A lane adds its columns in a sweep's order."""
+        cdef Py_ssize_t columns = self.metric.columns, column, j
+        cdef const double* rows[CONFIRMED_TOGETHER]
+        cdef double[CONFIRMED_TOGETHER] powers
+        cdef vec[CONFIRMED_TOGETHER] terms
+        cdef vec left = vsplat(0), right = vsplat(0)
+        cdef double gap
+        for j in range(CONFIRMED_TOGETHER):
+            queries[j] = queries[min(j, n - 1)]
+            rows[j] = self.targets.row(items[min(j, n - 1)].index)
+        for column in range(0, columns - 3, 4):
+            for j in range(CONFIRMED_TOGETHER):
+                terms[j] = vsub(vload(queries[j] + column), vload(rows[j] + column))
+                terms[j] = vmul(terms[j], terms[j])
+            vtranspose(terms)
+            vtranspose(terms + LANES)
             for j in range(LANES):
-                rows[j] = self.tree.points.row(self.tree.order[items[min(first + j, n - 1)].index])
-            for column in range(0, columns, 4):
-                at = min(column, columns - LANES)  # a sketch has at least four columns
-                for j in range(LANES):
-                    tile[j] = vload(rows[j] + at)
-                vtranspose(tile)
-                for j in range(LANES):
-                    vstore(packed + (at + j) * BLOCK + first, tile[j])
+                left, right = vadd(left, terms[j]), vadd(right, terms[LANES + j])
+        vstore(powers, left)
+        vstore(powers + LANES, right)
+        for j in range(n):
+            for column in range(columns - columns % LANES, columns):
+                gap = queries[j][column] - rows[j][column]
+                powers[j] += gap * gap
+            items[j].key = powers[j]

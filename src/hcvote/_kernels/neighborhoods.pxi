@@ -14,6 +14,11 @@ cdef enum:
     MOST_LISTED = 1 << 20  # neighbours, beyond which a search returns early
 
 
+def count_blocks(Py_ssize_t n):
+    """Searches take their n queries in this many blocks."""
+    return blocks_for(n)
+
+
 cdef inline unsigned block_below(const double* block, double limit) noexcept nogil:
     cdef unsigned bits = 0
     cdef int v
@@ -54,6 +59,11 @@ cdef class Neighborhoods(Owner):
             self.allocate(self.capacity * sizeof(Keyed)), self.items, self.size * sizeof(Keyed)
         )
         return 0
+
+    @property
+    def queries(self):
+        """The slice of the queries whose lists these are."""
+        return slice(self.start * BLOCK, self.start * BLOCK + self.n)
 
     def as_sparse_rows(self):
         """The neighbours of one query after another, and where each query's begin."""

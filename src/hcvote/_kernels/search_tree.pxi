@@ -43,6 +43,9 @@ cdef class SearchTree(Owner):
                 for i in range(tree.levels[height].count):
                     self.totals[height + 1][<size_t>i // BLOCK] += self.totals[height][i]
 
+    cdef inline const double* row(self, Py_ssize_t point) noexcept nogil:
+        return self.tree.points.row(self.tree.order[point])
+
 
 def is_sketchable(Points points):
     return points.metric.formula == EUCLIDEAN or points.metric.formula == SQEUCLIDEAN
@@ -69,7 +72,7 @@ cdef class LeafSearch(Owner):
     cdef Py_ssize_t leaf
     cdef int64_t work, sweep_work
     cdef const double* block  # the queries, packed
-    cdef double* rows  # and one after another
+    cdef const double* rows[BLOCK]  # and as rows
     cdef double* low  # their box
     cdef double* high
     cdef double* corners
@@ -81,7 +84,7 @@ cdef class LeafSearch(Owner):
         self.queries, self.targets = queries, targets
         self.tree, self.metric = targets.tree, targets.tree.metric
         self.sweep_work = sweep_work(self.tree.points)
-        self.rows, self.low = self.doubles(BLOCK * columns), self.doubles(4 * columns)
+        self.low = self.doubles(4 * columns)
         self.high, self.corners = self.low + columns, self.low + 2 * columns
         return 0
 
@@ -90,7 +93,7 @@ cdef class LeafSearch(Owner):
         cdef Py_ssize_t columns = self.metric.columns, i
         self.leaf, self.block = leaf, levels[0].low + leaf * BLOCK * columns
         for i in range(BLOCK):
-            unpack(self.block, columns, i, self.rows + i * columns)
+            self.rows[i] = self.queries.row(min(leaf * BLOCK + i, self.queries.n - 1))
         unpack(levels[1].low, columns, leaf, self.low)
         unpack(levels[1].high, columns, leaf, self.high)
 
@@ -119,5 +122,5 @@ cdef class LeafSearch(Owner):
         cdef int i
         while near:
             i, near = lowest_bit(near), near & (near - 1)
-            powers_to(&self.metric, self.rows + i * columns, block, 1, self.powers + i * BLOCK)
+            powers_to(&self.metric, self.rows[i], block, 1, self.powers + i * BLOCK)
             self.work += self.sweep_work

@@ -24,7 +24,11 @@ cdef extern from *:
 
 cdef enum:
     STEPS = 32767
-    CENTRE_SAMPLE = 15
+    CENTRE_SAMPLE = 9
+
+
+cdef inline double _median(double a, double b, double c) noexcept nogil:
+    return max(min(a, b), min(max(a, b), c))
 
 
 @cython.final
@@ -53,15 +57,17 @@ cdef class Sketch(Owner):
                 self._round(&tree.metric, tree.levels[0].low + leaf * BLOCK * columns, leaf)
 
     cdef void _find_centre(self, KdTree tree) noexcept nogil:
-        cdef Keyed[CENTRE_SAMPLE] sample
+        """In each column, the median of three medians of three rows."""
         cdef const double* rows[CENTRE_SAMPLE]
         cdef Py_ssize_t column, i
         for i in range(CENTRE_SAMPLE):
             rows[i] = tree.points.row(tree.order[(2 * i + 1) * tree.n // (2 * CENTRE_SAMPLE)])
         for column in range(tree.metric.columns):
-            for i in range(CENTRE_SAMPLE):
-                sample[i].key = rows[i][column]
-            self.centre[column] = kth_key(sample, CENTRE_SAMPLE, CENTRE_SAMPLE // 2 + 1)
+            self.centre[column] = _median(
+                _median(rows[0][column], rows[3][column], rows[6][column]),
+                _median(rows[1][column], rows[4][column], rows[7][column]),
+                _median(rows[2][column], rows[5][column], rows[8][column]),
+            )
 
     cdef void _round(
         self, const Metric* metric, const double* block, Py_ssize_t leaf

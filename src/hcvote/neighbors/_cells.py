@@ -16,8 +16,8 @@ import numpy as np
 
 from .._kernels import core
 from .._runtime import Run
+from .._search.index import count_near, index_rows
 from .._types import Bools, Floats, Ints
-from ._index import count_near, index_rows
 from ._rows import checked_space
 
 Pages: TypeAlias = Callable[[], Iterable[tuple[Floats, Ints]]]  # rows, and their cells

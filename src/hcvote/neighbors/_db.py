@@ -15,12 +15,12 @@ from .._input import Table
 from .._kernels import core
 from .._result import Result, counted, strongest_first
 from .._runtime import Run
+from .._search.index import Index, count_near, index_rows
+from .._search.nearest import nearest_in
 from .._trees.metrics import Metric
 from .._types import Floats, Ints, NanPolicy, Progress
 from ._cells import LEAST_D, Cells, bytes_to_index, find_outliers
-from ._index import Index, count_near, index_rows
-from ._nearest import nearest_in, nearest_others
-from ._rows import Known, checked_space, in_metric_units, read_rows
+from ._rows import Known, checked_space, in_metric_units, nearest_others, read_rows
 
 _CELL_COLUMNS = 4
 _CELL_ROWS = 20_000
@@ -173,7 +173,7 @@ def _count_known(known: Known, d: float, run: Run) -> Floats:
     counts = np.zeros(n)
     run.over_range(
         lambda start, stop: core.count_condensed(known.distances, d, counts, start, stop),
-        -(-n // 16),
+        core.count_blocks(n),
         n * n * 2e-9,
     )
     return counts[np.argsort(known.order)]

@@ -10,10 +10,10 @@ from .._input import Table, as_table, is_table
 from .._kernels import core
 from .._result import Result, strongest_first
 from .._runtime import Run
+from .._search.index import Index, index_rows
+from .._search.nearest import Nearest, nearest_in
 from .._trees.metrics import check_defined, check_metric, is_compiled
 from .._types import Floats, Ints, NanPolicy, Progress
-from ._index import Index, index_rows
-from ._nearest import Nearest, nearest_in
 from ._rows import checked_space
 from ._scores import checked_k
 
@@ -129,8 +129,8 @@ def _tally(
 
     def tally(found: core.Neighborhoods) -> None:
         points, starts = found.as_sparse_rows()
-        offset, size = 16 * found.start, len(starts) - 1
-        total[offset : offset + size] = np.add.reduceat(targets.tree.weights[points], starts[:-1])
+        offset, size = found.queries.start, len(starts) - 1
+        total[found.queries] = np.add.reduceat(targets.tree.weights[points], starts[:-1])
         lists = csr_array((np.ones(len(points)), points, starts), shape=(size, targets.tree.n))
         votes = lists @ ballots
         sizes = np.diff(votes.indptr)

@@ -1,4 +1,4 @@
-"""Reading rows with their metric: as points that the kernels measure, or as known distances."""
+"""Rows under their metric, as points that the kernels measure or as known distances."""
 
 import math
 from typing import Any, NamedTuple
@@ -6,7 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._input import Table, as_table
+from .._kernels import core
 from .._runtime import Run
+from .._scaling import tamed
+from .._search.index import index_rows
+from .._search.nearest import Nearest, nearest_in
 from .._trees.canonical import canonical_leaves
 from .._trees.condensed import (
     as_condensed,
@@ -66,6 +70,30 @@ def checked_space(
     if p is not None and p < 1 and math.log2(values.shape[1]) / p > 60:
         raise ValueError(f"an exponent as small as {p:g} makes the distances overflow float64")
     return space
+
+
+def nearest_others(
+    table: Table,
+    known: Known | None,
+    k: int,
+    detail: core.Detail,
+    metric: Metric,
+    p: float | None,
+    run: Run,
+) -> tuple[Nearest, Ints, Floats, float]:
+    """Find each row's k nearest others.
+
+    Also returns each row's point, the points' copies, and the unit of the distances.
+    """
+    if known is None:
+        points, unit = checked_space(table.values, metric, p, run)
+        index = index_rows(points, run)
+        return nearest_in(index, index, k + 1, detail, run), index.of_row, index.tree.weights, unit
+    n, (distances, factor) = len(known.order), tamed(known.distances)
+    finder = core.CondensedFinder(distances, n, k + 1, detail)
+    nearest = Nearest(finder, k + 1, n * n * 2e-9, run)
+    nearest.search(run)
+    return nearest, np.argsort(known.order), np.ones(n), factor.item()
 
 
 def in_metric_units(distances: Floats, unit: float) -> Floats:

@@ -12,8 +12,7 @@ from .._result import Result, strongest_first, top_with_ties
 from .._runtime import Run
 from .._trees.metrics import Metric
 from .._types import Bools, Floats, NanPolicy, Progress
-from ._nearest import nearest_others
-from ._rows import in_metric_units, read_rows
+from ._rows import in_metric_units, nearest_others, read_rows
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

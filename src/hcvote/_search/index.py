@@ -20,11 +20,6 @@ class Index(NamedTuple):
     of_row: Ints  # each row's point
     columns: int
 
-    @property
-    def blocks(self) -> int:
-        """The points search in blocks of 16."""
-        return -(-self.tree.n // 16)
-
 
 def index_rows(
     points: core.Points,
@@ -75,4 +70,5 @@ def count_near(
             start = counter.count(start, stop)
             run.tick()
 
-    run.over_range(count, queries.blocks, search_seconds(queries, targets, most / 16))
+    blocks = core.count_blocks(queries.tree.n)
+    run.over_range(count, blocks, search_seconds(queries, targets, most / 16))

@@ -4,16 +4,9 @@ import threading
 from collections.abc import Callable
 from itertools import chain
 
-import numpy as np
-
-from .._input import Table
 from .._kernels import core
 from .._runtime import Run
-from .._scaling import tamed
-from .._trees.metrics import Metric
-from .._types import Floats, Ints
-from ._index import Index, index_rows, search_seconds
-from ._rows import Known, checked_space
+from .index import Index, search_seconds
 
 _BYTES_LISTED = 32  # a neighbour, with the room to grow
 _BYTES_SOUGHT = 1200  # of a thread's scratch, for each neighbour that a row looks for
@@ -36,7 +29,6 @@ class Nearest:
         run.require(
             run.threads * count * _BYTES_SOUGHT, f"{count - 1:,} neighbours", "ask for fewer"
         )
-        self._blocks = -(-len(finder.radii) // 16)
         n = len(finder.radii)
         self._room = min(max(_TIES_KEPT * count * n, _ALWAYS_KEPT), n * max(n, 4 * count))
         if not run.fits(2 * self._room * _BYTES_LISTED):
@@ -52,7 +44,8 @@ class Nearest:
             self._find(start, stop, lambda found: pieces.append(self._kept(found)), run)
             return pieces
 
-        self._pieces = list(chain(*run.over_range(search_piece, self._blocks, self._seconds)))
+        blocks = core.count_blocks(len(self.finder.radii))
+        self._pieces = list(chain(*run.over_range(search_piece, blocks, self._seconds)))
 
     def visit(self, visit: Visit, run: Run) -> None:
         """Call `visit` on all neighbourhoods, some at a time and on any thread."""
@@ -88,27 +81,3 @@ def nearest_in(
     nearest = Nearest(finder, count, search_seconds(queries, targets, count), run)
     nearest.search(run)
     return nearest
-
-
-def nearest_others(
-    table: Table,
-    known: Known | None,
-    k: int,
-    detail: core.Detail,
-    metric: Metric,
-    p: float | None,
-    run: Run,
-) -> tuple[Nearest, Ints, Floats, float]:
-    """Find each row's k nearest others.
-
-    Also returns each row's point, the points' copies, and the unit of the distances.
-    """
-    if known is None:
-        points, unit = checked_space(table.values, metric, p, run)
-        index = index_rows(points, run)
-        return nearest_in(index, index, k + 1, detail, run), index.of_row, index.tree.weights, unit
-    n, (distances, factor) = len(known.order), tamed(known.distances)
-    finder = core.CondensedFinder(distances, n, k + 1, detail)
-    nearest = Nearest(finder, k + 1, n * n * 2e-9, run)
-    nearest.search(run)
-    return nearest, np.argsort(known.order), np.ones(n), factor.item()

@@ -1,0 +1,1 @@
+"""Exact neighbour searches, for `detect` and for `neighbors`."""
