@@ -7,7 +7,7 @@ from numbers import Integral, Real
 
 def check_count(name: str, value: object, least: int = 1, most: int | None = None) -> int:
     """Return `value` as an int between `least` and `most`, both included."""
-    if isinstance(value, bool) or not isinstance(value, Integral):
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)):
         raise TypeError(f"{name} must be a whole number, got {value!r}")
     count = int(value)
     if count < least or (most is not None and count > most):

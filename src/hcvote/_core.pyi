@@ -210,10 +210,15 @@ class Neighborhoods:
 class Finder:
     radii: Floats
     extents: Floats
+    def search(self, start: int, stop: int) -> Neighborhoods: ...
 
 class CondensedFinder(Finder):
     def __init__(self, distances: Floats, n: int, count: int, detail: Detail) -> None: ...
-    def search(self, start: int, stop: int) -> Neighborhoods: ...
+
+class ScanFinder(Finder):
+    def __init__(
+        self, points: Points, order: Ints, weights: Floats, count: int, detail: Detail
+    ) -> None: ...
 
 # sketch
 class Sketch:
@@ -242,7 +247,6 @@ class TreeFinder(Finder):
     def __init__(
         self, queries: SearchTree, targets: SearchTree, count: int, detail: Detail
     ) -> None: ...
-    def search(self, start: int, stop: int) -> Neighborhoods: ...
 
 # counting
 class TreeCounter:

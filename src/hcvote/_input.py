@@ -146,7 +146,7 @@ def _real_or_nan(objects: NDArray[Any]) -> NDArray[Any]:
 
 def _without_missing(values: Floats, origin: Origin, nan_policy: NanPolicy, advice: str) -> Table:
     finite = np.isfinite(values)
-    if finite.all():
+    if np.count_nonzero(finite) == finite.size:
         return Table(values, None, origin)
     if nan_policy == "raise":
         row, column = divmod(int(finite.argmin()), values.shape[1])

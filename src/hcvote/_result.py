@@ -1,5 +1,6 @@
 """The result that every detector and test returns."""
 
+import math
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -118,12 +119,13 @@ def strongest_first(scores: Floats, flagged: Bools) -> Ints:
 
 def top_with_ties(scores: Floats, count: int) -> Bools:
     """Flag the `count` highest scores and all that equal the last. NaN is never flagged."""
-    scored = scores[~np.isnan(scores)]
-    count = min(count, len(scored))
+    count = min(count, len(scores))
     if count == 0:
         return np.zeros(len(scores), bool)
-    scored.partition(-count)
-    return scores >= scored[-count]
+    negated = -scores
+    negated.partition(count - 1)  # NaN goes last
+    last = -negated.item(count - 1)
+    return scores >= (-math.inf if math.isnan(last) else last)
 
 
 def _cell(value: Any) -> str:

@@ -164,8 +164,8 @@ def test_rows_in_like_places_get_equal_scores():
 def test_ties_beyond_the_room_are_found_again(monkeypatch):
     kinds, kept = set(), nearest.Nearest._kept
 
-    def spy(self, found):
-        piece = kept(self, found)
+    def spy(*arguments):
+        piece = kept(*arguments)
         kinds.add(type(piece))
         return piece
 

@@ -11,7 +11,7 @@ from .._trees.forest import Forest
 from .._types import Floats, Ints
 from .fences import THRESHOLD, FenceRule
 from .glare import few_rows
-from .nearest import LeafIndex
+from .nearest import around
 from .scaling import coarse, most_say
 
 _REACH = 0.25  # the share of the rows from which a group is a cluster and no longer outliers
@@ -117,12 +117,12 @@ def pooled(strengths: Floats, leaves: Leaves, run: Run) -> Floats:
     company = min(_NEIGHBOURS, int(leaves.widths.sum()) // 5)
     if company == 0:
         return strengths
-    scores, index = majority(strengths), LeafIndex(leaves.points, leaves.widths)
-    around, radius = index.around(scores.clip(-THRESHOLD, THRESHOLD), company, run)
+    scores = majority(strengths)
+    theirs, radius = around(leaves, scores.clip(-THRESHOLD, THRESHOLD), company, run)
     weak, strong = (THRESHOLD - scores).clip(0, 1), (scores - THRESHOLD).clip(0, 1)
     # Two rows that merge first in every tree would tie. The one with closer neighbours yields.
     tie_break = _TIE_BREAK * radius / (radius + np.sort(radius)[len(radius) // 2] + _TINY)
-    return strengths + (weak * _PULL * (around - scores) + strong * around.clip(0) + tie_break)
+    return strengths + (weak * _PULL * (theirs - scores) + strong * theirs.clip(0) + tie_break)
 
 
 def _in_order(per_leaf: Floats, widths: Ints) -> Floats:

@@ -42,7 +42,10 @@ def ordinary_ranges(columns: Floats) -> Ranges:
 
 def coarse(fractions: Floats) -> Floats:
     """Whole numbers around 0 for the ordinary range. Values outside it count as its ends."""
-    return np.rint((fractions.clip(0, 1) - 0.5) * _COARSE_GRID)
+    cells = fractions.clip(0, 1)
+    cells -= 0.5
+    cells *= _COARSE_GRID
+    return np.rint(cells, out=cells)
 
 
 @dataclass(frozen=True, eq=False)

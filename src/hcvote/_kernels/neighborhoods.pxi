@@ -30,7 +30,12 @@ cdef inline unsigned block_below(const double* block, double limit) noexcept nog
 cdef inline double kth_key(Keyed* items, Py_ssize_t n, Py_ssize_t count) noexcept nogil:
     """Move the `count` smallest keys to the front, and return the greatest of them."""
     cdef double greatest = -INFINITY
+    cdef Keyed[BLOCK] ordered
     cdef Py_ssize_t i
+    if count < n <= BLOCK:
+        _sort_block(items, n, ordered)
+        memcpy(items, ordered, n * sizeof(Keyed))
+        return ordered[count - 1].key
     select_smallest(items, n, count)
     for i in range(min(n, count)):
         greatest = max(greatest, items[i].key)
@@ -102,7 +107,7 @@ cdef class Neighborhoods(Owner):
                 out[own] = max((total + lost) / all_weight, SMALLEST)
 
 
-cdef class Finder:
+cdef class Finder(Owner):
     """Finds neighbourhoods. Searches of different blocks may run in parallel."""
 
     cdef Metric metric
@@ -194,47 +199,92 @@ cdef void read_block(
         out += stride
 
 
-@cython.final
-cdef class CondensedFinder(Finder):
-    """Reads each row's distances to all rows."""
+cdef class RowFinder(Finder):
+    """Looks through each row's powers to all rows."""
 
-    cdef const double[::1] distances
-
-    def __init__(self, const double[::1] distances, Py_ssize_t n, Py_ssize_t count, Detail detail):
-        self.distances, self.metric.formula = distances, CITYBLOCK  # whose powers are its distances
-        self.prepare(n, np.ones(n), count, detail)
+    cdef void read(self, Py_ssize_t block, double* out) noexcept nogil:
+        """As `read_block`."""
 
     def search(self, Py_ssize_t start, Py_ssize_t stop):
         cdef Py_ssize_t n = self.radius.shape[0], block, i, size
         cdef Neighborhoods found = self.new_lists(start, stop)
         cdef Owner memory = Owner()
         cdef double* rows = memory.doubles(BLOCK * row_stride(n))
-        cdef Keyed* items = <Keyed*>memory.allocate(n * sizeof(Keyed))
+        cdef Keyed* items = <Keyed*>memory.allocate(3 * padded(n) * sizeof(Keyed))
         with nogil:
             for block in range(start, stop):
-                read_block(&self.distances[0], n, block, rows)
+                self.read(block, rows)
                 for i in range(min(<Py_ssize_t>BLOCK, n - block * BLOCK)):
                     size = self._candidates(rows + i * row_stride(n), n, items)
-                    self.settle(block * BLOCK + i, items, size, NULL, found)
+                    self.settle(block * BLOCK + i, items, size, items + n, found)
                 if found.size > MOST_LISTED:
                     found.stop = block + 1
                     break
         return found
 
     cdef Py_ssize_t _candidates(self, const double* row, Py_ssize_t n, Keyed* items) noexcept nogil:
-        """The blocks' least values bound the neighbourhood, which spares most of a selection."""
-        cdef Py_ssize_t blocks = blocks_for(n), count = self.count, size = 0, block, i
-        cdef double bound = DBL_MAX
-        cdef unsigned near
-        for block in range(blocks):
-            items[block].key = block_least(row + block * BLOCK)
-            count += items[block].key == 0
-        if count <= blocks:
-            bound = kth_key(items, blocks, count)
-        for block in range(blocks):
-            near = block_below(row + block * BLOCK, bound) | block_equal(row + block * BLOCK, bound)
+        """The least values of a few groups bound the neighbourhood, which spares most selecting."""
+        cdef Py_ssize_t blocks = blocks_for(n), count = self.count, size = 0, block, first, i
+        cdef Py_ssize_t stride = min(blocks, (count + 7) // 8)  # a group is a lane of such blocks
+        cdef double[BLOCK] least
+        cdef double bound = INFINITY
+        cdef uint64_t near
+        cdef int v
+        for first in range(stride):
+            fill(least, BLOCK, INFINITY)
+            for i in range((blocks - first + stride - 1) // stride):
+                block = (first + i * stride) * BLOCK
+                for v in range(0, BLOCK, 4):
+                    vstore(least + v, vmin(vload(least + v), vload(row + block + v)))
+            for i in range(BLOCK):
+                items[first * BLOCK + i].key = least[i]
+            if self.detail == LISTS_PAST_COPIES:
+                count += count_bits(block_equal(least, 0))
+        if count <= stride * BLOCK:
+            # A slightly greater power may have the same root.
+            bound = kth_key(items, stride * BLOCK, count) * (1 + ROUNDING_MARGIN) + DBL_MIN
+        for first in range(0, blocks, 4):
+            near = 0
+            for block in range(first, min(first + 4, blocks)):
+                near |= <uint64_t>block_below(row + block * BLOCK, bound) << (block - first) * BLOCK
             while near:
-                i, near = block * BLOCK + lowest_bit(near), near & (near - 1)
+                i, near = first * BLOCK + lowest_bit(near), near & (near - 1)
                 items[size] = Keyed(row[i], i)
                 size += 1
         return size
+
+
+@cython.final
+cdef class CondensedFinder(RowFinder):
+    cdef const double[::1] distances
+
+    def __init__(self, const double[::1] distances, Py_ssize_t n, Py_ssize_t count, Detail detail):
+        self.distances, self.metric.formula = distances, CITYBLOCK  # whose powers are its distances
+        self.prepare(n, np.ones(n), count, detail)
+
+    cdef void read(self, Py_ssize_t block, double* out) noexcept nogil:
+        read_block(&self.distances[0], self.radius.shape[0], block, out)
+
+
+@cython.final
+cdef class ScanFinder(RowFinder):
+    """Measures all pairs of the points, taken in `order`. For a few, that beats building a tree."""
+
+    cdef Points points
+    cdef const int64_t[::1] order
+    cdef double* blocks
+
+    def __init__(
+        self, Points points, const int64_t[::1] order, weights, Py_ssize_t count, Detail detail
+    ):
+        self.points, self.order, self.metric = points, order, points.metric
+        self.prepare(points.n, weights, count, detail)
+        self.blocks = self.doubles(padded(points.n) * self.metric.columns)
+        pack_rows(self.blocks, self.metric.columns, points.rows, &order[0], points.n)
+
+    cdef void read(self, Py_ssize_t block, double* out) noexcept nogil:
+        cdef Py_ssize_t n = self.points.n, i
+        for i in range(block * BLOCK, min(n, (block + 1) * BLOCK)):
+            powers_to(&self.metric, self.points.row(self.order[i]), self.blocks, blocks_for(n), out)
+            fill(out + n, padded(n) - n, INFINITY)
+            out += row_stride(n)

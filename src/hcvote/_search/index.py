@@ -10,7 +10,7 @@ from .._trees.pruned import kd_tree
 from .._types import Floats, Ints
 
 _SKETCH_FROM_COLUMNS = 8
-_SKETCH_FROM_ROWS = 100
+_SKETCH_FROM_ROWS = 64
 
 
 class Index(NamedTuple):

@@ -17,35 +17,26 @@ Visit = Callable[[core.Neighborhoods], object]
 
 
 class Nearest:
-    """One search, and further visits to the neighbourhoods that it found.
+    """One search, which fills in the finder's radii, and further visits to what it found.
 
     Lists that do not fit in memory, as when all rows tie, are found again for each visit.
     """
 
-    def __init__(
-        self, finder: core.TreeFinder | core.CondensedFinder, count: int, seconds: float, run: Run
-    ) -> None:
+    def __init__(self, finder: core.Finder, count: int, seconds: float, run: Run) -> None:
         self.finder, self._seconds = finder, seconds
         run.require(
             run.threads * count * _BYTES_SOUGHT, f"{count - 1:,} neighbours", "ask for fewer"
         )
         n = len(finder.radii)
-        self._room = min(max(_TIES_KEPT * count * n, _ALWAYS_KEPT), n * max(n, 4 * count))
-        if not run.fits(2 * self._room * _BYTES_LISTED):
-            self._room = run.memory() // (2 * _BYTES_LISTED)
+        self._room, self._listed = max(_TIES_KEPT * count * n, _ALWAYS_KEPT), 0
         self._lock = threading.Lock()
-        self._pieces: list[core.Neighborhoods | range] = []
-
-    def search(self, run: Run) -> None:
-        """Fill in the finder's radii."""
 
         def search_piece(start: int, stop: int) -> list[core.Neighborhoods | range]:
             pieces: list[core.Neighborhoods | range] = []
-            self._find(start, stop, lambda found: pieces.append(self._kept(found)), run)
+            self._find(start, stop, lambda found: pieces.append(self._kept(found, run)), run)
             return pieces
 
-        blocks = core.count_blocks(len(self.finder.radii))
-        self._pieces = list(chain(*run.over_range(search_piece, blocks, self._seconds)))
+        self._pieces = list(chain(*run.over_range(search_piece, core.count_blocks(n), seconds)))
 
     def visit(self, visit: Visit, run: Run) -> None:
         """Call `visit` on all neighbourhoods, some at a time and on any thread."""
@@ -57,7 +48,8 @@ class Nearest:
                 visit(piece)
             run.tick(1 / len(self._pieces))
 
-        run.map(visit_piece, self._pieces, self._seconds / (1 if self._room < 0 else 20))
+        again = any(isinstance(piece, range) for piece in self._pieces)
+        run.map(visit_piece, self._pieces, self._seconds / (1 if again else 20))
 
     def _find(self, start: int, stop: int, visit: Visit, run: Run) -> None:
         while start < stop:
@@ -66,10 +58,12 @@ class Nearest:
             start = found.stop
             run.tick()
 
-    def _kept(self, found: core.Neighborhoods) -> core.Neighborhoods | range:
+    def _kept(self, found: core.Neighborhoods, run: Run) -> core.Neighborhoods | range:
         with self._lock:
-            self._room -= found.size
-            return found if self._room >= 0 else range(found.start, found.stop)
+            self._listed += found.size
+            if self._listed <= self._room and run.fits(2 * self._listed * _BYTES_LISTED):
+                return found
+        return range(found.start, found.stop)
 
 
 def nearest_in(
@@ -78,6 +72,4 @@ def nearest_in(
     """Find the `count` rows of the targets that are nearest to each point of the queries."""
     finder = core.TreeFinder(queries.tree, targets.tree, count, detail)
     count = min(count, targets.tree.n)
-    nearest = Nearest(finder, count, search_seconds(queries, targets, count), run)
-    nearest.search(run)
-    return nearest
+    return Nearest(finder, count, search_seconds(queries, targets, count), run)

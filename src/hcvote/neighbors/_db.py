@@ -15,12 +15,13 @@ from .._input import Table
 from .._kernels import core
 from .._result import Result, counted, strongest_first
 from .._runtime import Run
-from .._search.index import Index, count_near, index_rows
+from .._search.index import count_near, index_rows
 from .._search.nearest import nearest_in
+from .._search.within import Known, radii_within
 from .._trees.metrics import Metric
 from .._types import Floats, Ints, NanPolicy, Progress
 from ._cells import LEAST_D, Cells, bytes_to_index, find_outliers
-from ._rows import Known, checked_space, in_metric_units, nearest_others, read_rows
+from ._rows import checked_space, in_metric_units, read_rows, searchable
 
 _CELL_COLUMNS = 4
 _CELL_ROWS = 20_000
@@ -206,14 +207,11 @@ def suggest_d(
     n_outliers, most = check_count("n_outliers", n_outliers, 1, n - 1), math.floor(n * share)
     if most == 0:
         raise ValueError(_too_few(share, n))
-    if known is None:
-        points, unit = checked_space(table.values, metric, minkowski_p, run)
-        radii = _greatest_radii(points, index_rows(points, run), most, n_outliers, run)
+    rows, unit = searchable(table, known, metric, minkowski_p, run)
+    if isinstance(rows, Known) or n <= 4 * _SAMPLE or most <= 16:
+        radii = radii_within(rows, most + 1, run)
     else:
-        nearest, _, _, unit = nearest_others(
-            table, known, most, core.Detail.RADII, metric, None, run
-        )
-        radii = nearest.finder.radii
+        radii = _greatest_radii(rows, most, n_outliers, run)
     radii = in_metric_units(radii, unit)
     last = np.partition(radii, -n_outliers)[-n_outliers]
     if last > radii.min():
@@ -227,12 +225,13 @@ def suggest_d(
     return float(middle if middle < high else low)
 
 
-def _greatest_radii(points: core.Points, index: Index, k: int, wanted: int, run: Run) -> Floats:
+def _greatest_radii(points: core.Points, k: int, wanted: int, run: Run) -> Floats:
     """Rows' distances to their k-th neighbours: the greatest, down to one below those wanted.
 
     Counting is far cheaper than finding many neighbours, so a sample sets a distance that most
     rows can be shown not to pass.
     """
+    n, index = points.n, index_rows(points, run)
 
     def radii_of(rows: Ints, part: Run) -> Floats:
         queries = index_rows(points, run, rows, index)
@@ -240,17 +239,15 @@ def _greatest_radii(points: core.Points, index: Index, k: int, wanted: int, run:
             queries.of_row
         ]
 
-    n = points.n
-    if n > 4 * _SAMPLE and k > 16:
-        sample = np.sort(radii_of(np.arange(_SAMPLE) * n // _SAMPLE, run.part(0.1)))
-        rank = 3 + 2 * _SAMPLE * wanted // n
-        while rank < _SAMPLE // 2:
-            counts, bar = np.zeros(index.tree.n), sample[-rank]
-            count_near(index, index, core.power_beyond(points, bar, 1), k, counts, run.part(0.4))
-            beyond = np.flatnonzero(counts[index.of_row] <= k)
-            if len(beyond) >= wanted:
-                radii = radii_of(beyond, run.part(0.4))
-                if np.partition(radii, -wanted)[-wanted] > radii.min():
-                    return radii
-            rank *= 4
+    sample = np.sort(radii_of(np.arange(_SAMPLE) * n // _SAMPLE, run.part(0.1)))
+    rank = 3 + 2 * _SAMPLE * wanted // n
+    while rank < _SAMPLE // 2:
+        counts, bar = np.zeros(index.tree.n), sample[-rank]
+        count_near(index, index, core.power_beyond(points, bar, 1), k, counts, run.part(0.4))
+        beyond = np.flatnonzero(counts[index.of_row] <= k)
+        if len(beyond) >= wanted:
+            radii = radii_of(beyond, run.part(0.4))
+            if np.partition(radii, -wanted)[-wanted] > radii.min():
+                return radii
+        rank *= 4
     return nearest_in(index, index, k + 1, core.Detail.RADII, run).finder.radii[index.of_row]

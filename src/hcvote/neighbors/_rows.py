@@ -1,7 +1,7 @@
 """Rows under their metric, as points that the kernels measure or as known distances."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +9,7 @@ from .._input import Table, as_table
 from .._kernels import core
 from .._runtime import Run
 from .._scaling import tamed
-from .._search.index import index_rows
-from .._search.nearest import Nearest, nearest_in
+from .._search.within import Known
 from .._trees.canonical import canonical_leaves
 from .._trees.condensed import (
     as_condensed,
@@ -27,17 +26,10 @@ from .._trees.metrics import (
     is_compiled,
     make_space,
 )
-from .._types import Floats, Ints, NanPolicy
+from .._types import Floats, NanPolicy
 
 _COPIES_HELD = 2.5  # of the values: transformed, in the tree, and its boxes and sketch
 _BYTES_A_ROW = 160
-
-
-class Known(NamedTuple):
-    """Condensed distances between all rows, taken in `order`."""
-
-    distances: Floats
-    order: Ints
 
 
 def read_rows(
@@ -72,28 +64,14 @@ def checked_space(
     return space
 
 
-def nearest_others(
-    table: Table,
-    known: Known | None,
-    k: int,
-    detail: core.Detail,
-    metric: Metric,
-    p: float | None,
-    run: Run,
-) -> tuple[Nearest, Ints, Floats, float]:
-    """Find each row's k nearest others.
-
-    Also returns each row's point, the points' copies, and the unit of the distances.
-    """
+def searchable(
+    table: Table, known: Known | None, metric: Metric, p: float | None, run: Run
+) -> tuple[core.Points | Known, float]:
+    """What `read_rows` gave, ready for a search, with the unit of that search's distances."""
     if known is None:
-        points, unit = checked_space(table.values, metric, p, run)
-        index = index_rows(points, run)
-        return nearest_in(index, index, k + 1, detail, run), index.of_row, index.tree.weights, unit
-    n, (distances, factor) = len(known.order), tamed(known.distances)
-    finder = core.CondensedFinder(distances, n, k + 1, detail)
-    nearest = Nearest(finder, k + 1, n * n * 2e-9, run)
-    nearest.search(run)
-    return nearest, np.argsort(known.order), np.ones(n), factor.item()
+        return checked_space(table.values, metric, p, run)
+    distances, factor = tamed(known.distances)
+    return Known(distances, known.order), factor.item()
 
 
 def in_metric_units(distances: Floats, unit: float) -> Floats:

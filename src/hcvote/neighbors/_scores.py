@@ -10,9 +10,10 @@ from .._arguments import check_count, check_real
 from .._kernels import core
 from .._result import Result, strongest_first, top_with_ties
 from .._runtime import Run
+from .._search.within import nearest_within, radii_within
 from .._trees.metrics import Metric
 from .._types import Bools, Floats, NanPolicy, Progress
-from ._rows import in_metric_units, nearest_others, read_rows
+from ._rows import in_metric_units, read_rows, searchable
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -59,9 +60,9 @@ def knn(
     """
     run, n_outliers = Run(n_jobs, memory_limit, progress), check_count("n_outliers", n_outliers, 0)
     table, known = read_rows(X, metric, p, nan_policy, run)
-    k = checked_k(k, 5, len(table.rows) - 1)
-    nearest, of_row, _, unit = nearest_others(table, known, k, core.Detail.RADII, metric, p, run)
-    scores = table.aligned(in_metric_units(nearest.finder.radii, unit)[of_row], np.nan)
+    k = checked_k(k, 5, len(table.values) - 1)
+    rows, unit = searchable(table, known, metric, p, run)
+    scores = table.aligned(in_metric_units(radii_within(rows, k + 1, run), unit), np.nan)
     run.finish()
     return Result(
         method=f"kNN distance (k = {k})",
@@ -107,9 +108,10 @@ def lof(
     if n_outliers is not None:
         check_count("n_outliers", n_outliers, 0)
     table, known = read_rows(X, metric, p, nan_policy, run)
-    k = checked_k(k, 20, len(table.rows) - 1)
-    nearest, of_row, copies, unit = nearest_others(
-        table, known, k, core.Detail.LISTS_PAST_COPIES, metric, p, run.part(0.9)
+    k = checked_k(k, 20, len(table.values) - 1)
+    rows, unit = searchable(table, known, metric, p, run)
+    nearest, of_row, copies = nearest_within(
+        rows, k + 1, core.Detail.LISTS_PAST_COPIES, run.part(0.9)
     )
     radii, extents = nearest.finder.radii, nearest.finder.extents
     reach, factors = np.empty((2, len(radii)))  # the mean reach is the inverse of the density
