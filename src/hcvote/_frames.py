@@ -7,8 +7,12 @@ import narwhals as nw
 import numpy as np
 
 from ._extras import need
-from ._input import Origin, as_floats
+from ._input import Origin, as_floats, side_by_side
 from ._types import Bools, Floats
+
+Named = dict[Any, Any]  # by column name
+
+_SHORT = 20_000  # rows
 
 
 def as_frame(X: Any) -> nw.DataFrame[Any] | None:
@@ -33,20 +37,33 @@ def read_frame(X: Any, by: Any) -> tuple[Floats, Origin, Any]:
     if keys:
         by = frame[:, [frame.columns.index(key) for key in keys]]
 
-    columns, left_out = {}, {}
-    for name, dtype in schema.items():
-        if name in keys:
-            left_out[str(name)] = "names the groups"
-        elif (column := _numbers(frame.get_column(name))) is not None:
-            columns[name] = column
-        else:
-            left_out[str(name)] = _kind(dtype)
-    if not columns:
+    measured = {name: dtype for name, dtype in schema.items() if name not in keys}
+    values, used = _at_once(frame, measured) or _one_by_one(frame, measured)
+    left_out = {
+        str(name): "names the groups" if name in keys else _kind(dtype)
+        for name, dtype in schema.items()
+        if name not in used
+    }
+    if not used:
         found = ", ".join(f"{name} ({why})" for name, why in left_out.items()) or "no columns"
         raise ValueError(f"expected at least one numeric column, got {found}")
+    return values, frame_origin(frame, used, left_out), by
 
-    values = np.ascontiguousarray(np.array(list(columns.values()), np.float64).T)
-    return values, frame_origin(frame, columns, left_out), by
+
+def _at_once(frame: nw.DataFrame[Any], dtypes: Named) -> tuple[Floats, Named] | None:
+    """In a short table, a call for each column would cost more than its values."""
+    used = {name: dtype for name, dtype in dtypes.items() if _may_be_numbers(dtype)}
+    plain = all(dtype.is_float() or dtype.is_integer() for dtype in used.values())
+    if not (used and plain and len(frame) <= _SHORT):
+        return None
+    places = [place for place, name in enumerate(frame.columns) if name in used]
+    return as_floats((frame if len(used) == frame.shape[1] else frame[:, places]).to_numpy()), used
+
+
+def _one_by_one(frame: nw.DataFrame[Any], dtypes: Named) -> tuple[Floats, Named]:
+    read = {name: _numbers(frame.get_column(name)) for name in dtypes}
+    used = {name: column for name, column in read.items() if column is not None}
+    return side_by_side(list(used.values())) if used else np.empty(0), used
 
 
 def frame_origin(frame: nw.DataFrame[Any], used: Iterable[Any], left_out: dict[str, str]) -> Origin:
@@ -63,6 +80,10 @@ def _group_columns(by: Any, names: list[Any]) -> list[Any]:
     if isinstance(by, list | tuple) and all(isinstance(key, str) and key in names for key in by):
         return list(by) if len(set(by)) == len(by) else []
     return []
+
+
+def _may_be_numbers(dtype: nw.dtypes.DType) -> bool:
+    return dtype.is_numeric() or dtype in (nw.Boolean, nw.Object)
 
 
 def _numbers(column: nw.Series[Any]) -> Floats | None:

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from ._arguments import check_choice
 from ._types import Floats, Ints, NanPolicy
 
+_BAND = 4096  # rows
+
 
 @dataclass(frozen=True, eq=False)
 class Origin:
@@ -68,6 +70,14 @@ class Table:
         return spread
 
 
+class Columns(dict[str, Floats]):
+    """Numeric columns by name: a table that needs no table library."""
+
+    def take(self, rows: Ints) -> "Columns":
+        """The same columns with just these rows."""
+        return Columns({name: column[rows] for name, column in self.items()})
+
+
 def as_table(
     X: Any,
     *,
@@ -81,7 +91,10 @@ def as_table(
     `by` names a column or gives one label per row. A row with a missing label is in no group.
     """
     check_choice("nan_policy", nan_policy, ("raise", "omit"))
-    if is_table(X):
+    if isinstance(X, Columns):
+        values = side_by_side(list(X.values()))
+        origin = Origin(len(values), tuple(X))
+    elif is_table(X):
         from ._frames import read_frame
 
         values, origin, by = read_frame(X, by)
@@ -132,6 +145,14 @@ def as_floats(X: Any) -> Floats:
         raise ValueError("a value is too large for float64") from error
     mask = getattr(X, "_mask", None) if isinstance(X, np.ndarray) else None
     return floats if mask is None else np.where(mask, np.nan, floats)
+
+
+def side_by_side(columns: list[Floats]) -> Floats:
+    """Columns as rows of a table, turned a band at a time to stay in the cache."""
+    values = np.empty((len(columns[0]), len(columns)))
+    for top in range(0, len(values), _BAND):
+        values[top : top + _BAND] = np.array([column[top : top + _BAND] for column in columns]).T
+    return values
 
 
 def _real_or_nan(objects: NDArray[Any]) -> NDArray[Any]:

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from .._input import Columns
 from .._result import counted
 from .._types import Bools, Floats, Ints
 from .reading.cells import any_number, is_date
@@ -43,9 +44,14 @@ class Measurements:
     id: str | None
 
     @cached_property
-    def table(self) -> pa.Table:
+    def columns(self) -> Columns:
         """The used columns, with NaN for blanks and strays."""
-        return pa.table({name: numbers.values for name, numbers in self.used.items()})
+        return Columns({name: numbers.values for name, numbers in self.used.items()})
+
+    @cached_property
+    def table(self) -> pa.Table:
+        """The same for results that make tables, which take their input's type."""
+        return pa.table(self.columns)
 
     @cached_property
     def complete(self) -> Bools:
@@ -192,17 +198,16 @@ def _is_date_column(words: str, values: Floats) -> bool:
 
 
 def _are_whole(values: Floats) -> bool:
-    return all((part == np.floor(part)).all() for part in (values[:20], values))
+    return values.item(0).is_integer() and bool((values == np.floor(values)).all())
 
 
 def _kind_of_label(sheet: Sheet, name: str, words: str, values: Floats) -> str:
     """ID or COUNTER if whole numbers only label their rows."""
     if _ID_NAME.fullmatch(words) and not re.search(r"\b(of|per|by) \w+$", words):
         return ID
-    if sheet.columns[name].type == pa.string():
-        sample = sheet.sample(name)
-        padded = any(re.fullmatch(r"0\d{2,}", cell) for cell in sample)
-        if padded and name == next(iter(sheet.columns)) and _are_distinct(values):
+    if name == next(iter(sheet.columns)) and sheet.columns[name].type == pa.string():
+        padded = any(re.fullmatch(r"0\d{2,}", cell) for cell in sheet.sample(name))
+        if padded and _are_distinct(values):
             return ID
     is_index = name == "column 1" and len(sheet.columns) > 1 and "column 2" not in sheet.columns
     if (is_index or _MAYBE_ID_NAME.fullmatch(words)) and _are_distinct(values):

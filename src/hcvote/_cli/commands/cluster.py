@@ -22,7 +22,7 @@ def run(options: Namespace) -> None:
     wanted = reader.sheet.find_all(options.columns)
     data = choose_columns(reader, wanted, options.id, excluded=options.exclude)
 
-    table = as_table(data.table, nan_policy="omit", min_rows=2)
+    table = as_table(data.columns, nan_policy="omit", min_rows=2)
     if options.clusters > len(table.rows):
         raise ValueError(
             f"--clusters {options.clusters} is more than the {len(table.rows)} complete rows"

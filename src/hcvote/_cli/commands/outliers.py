@@ -15,7 +15,7 @@ from ... import MODES, detect, load, vote
 from ..._detectors.model import Detection, Model
 from ..._detectors.voted import Voted
 from ..._extras import need
-from ..._input import as_table
+from ..._input import Columns, as_table
 from ..._result import strongest_first
 from ..._types import Ints, Progress
 from ..columns import Measurements, choose_columns
@@ -137,7 +137,7 @@ def _choose(
 def _detect(
     options: Namespace, data: Measurements, by: list[str], progress: Progress | None
 ) -> Finding:
-    table = data.table
+    table: Any = data.table if by else data.columns
     for name in by:  # typed as a table library would, so that a saved model works in Python too
         labels = data.sheet.labels(name)
         whole = all(re.fullmatch("0|-?[1-9][0-9]{0,14}", label) for label in set(labels) if label)
@@ -171,7 +171,7 @@ def _score(
         None if groups is None else [known.get(str(label)) if label else None for label in groups]
     )
     result = model.detect(
-        data.table,
+        data.columns,
         options.n_outliers,
         threshold=options.threshold,
         by=labels,
@@ -181,7 +181,7 @@ def _score(
     )
 
     def again(rows: Ints) -> Detection:
-        return model.detect(data.table.take(rows), by=labels and [labels[row] for row in rows])
+        return model.detect(data.columns.take(rows), by=labels and [labels[row] for row in rows])
 
     return Finding(result, _reasons(result, again), "the model does not know its group")
 
@@ -189,7 +189,7 @@ def _score(
 def _vote(
     options: Namespace, data: Measurements, groups: Groups, progress: Progress | None
 ) -> Finding:
-    def ballot(table: pa.Table, progress: Callable[[float], object] | None) -> Voted:
+    def ballot(table: Columns, progress: Callable[[float], object] | None) -> Voted:
         return vote(
             table,
             options.n_outliers,
@@ -200,10 +200,10 @@ def _vote(
         )
 
     if groups is None:
-        result = ballot(data.table, progress)
+        result = ballot(data.columns, progress)
         return Finding(result, [why.reason for why in result.explain()], "")
     table, least = (
-        as_table(data.table, nan_policy="omit", by=groups),
+        as_table(data.columns, nan_policy="omit", by=groups),
         max(_LEAST_ROWS, options.n_outliers + 1),
     )
     members = [table.rows[own] for own in (table.groups or {}).values() if len(own) >= least]
@@ -212,7 +212,7 @@ def _vote(
     scores, ballots = np.full(len(groups), np.nan), np.zeros((len(MODES), len(groups)), bool)
     reasons: dict[int, str] = {}
     for done, own in enumerate(members, 1):
-        result = ballot(data.table.take(own), None)
+        result = ballot(data.columns.take(own), None)
         scores[own], ballots[:, own] = result.scores, result.ballots
         reasons |= {int(own[why.row]): why.reason for why in result.explain()}
         if progress is not None:

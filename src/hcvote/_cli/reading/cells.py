@@ -17,6 +17,8 @@ _MISSING = frozenset(
 )
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 _CURRENCY = "[$€£¥₹₽₩₪₺]|[RCA]\\$|US\\$|USD|EUR|GBP|CHF"
+# The usual cell, whose mark is clear at a glance.
+_POINTED = re.compile(r"-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))")
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?([-/.]\d\d?([T ].*)?)?|\d\d?[-/.]\d\d?[-/.]\d{2,4}( .*)?|\d+:\d\d\b.*"
     r"|(\d\d?[-. ]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-., ]+\d.*",
@@ -99,7 +101,8 @@ def any_number(text: str) -> Number | None:
 def shown_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark of most cells that can be read in only one way."""
     lead = sum(
-        (read_number(cell, ",") is None) - (read_number(cell, ".") is None)
+        _POINTED.fullmatch(cell) is not None
+        or (read_number(cell, ",") is None) - (read_number(cell, ".") is None)
         for cell in cells
         if not cell.isdecimal()
     )

@@ -21,7 +21,7 @@ def from_grid(
     rows: Grid, header_row: int | None, remove: Callable[[Ints], bytes], format: str, **rest: Any
 ) -> Sheet:
     """A sheet whose places are positions in `rows`."""
-    layout = find_layout([list(map(as_text, row)) for row in rows[:HEAD_ROWS]], header_row, "row")
+    layout = find_layout(rows[:HEAD_ROWS], header_row, "row")
     header = [] if layout.header is None else rows[layout.header]
     # The header goes through with the body, which pads them to one width.
     columns = list(zip_longest(header, *rows[layout.first :], fillvalue=""))

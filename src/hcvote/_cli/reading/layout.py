@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
+from typing import Any
 
 from ..._result import counted
-from .cells import any_number, is_missing
+from .cells import any_number, as_text, is_missing
 
 HEAD_ROWS = 200
 _COLUMNS_JUDGED = 60
@@ -34,16 +35,16 @@ class Layout:
     notes: list[str]
 
 
-def find_layout(head: Sequence[Row], header_row: int | None, unit: str) -> Layout:
-    """Find the header among the first rows, given as trimmed text, unless the user named it."""
+def find_layout(head: Sequence[Sequence[Any]], header_row: int | None, unit: str) -> Layout:
+    """Find the header among the first rows, unless the user named it."""
     if header_row is not None:
         if header_row > len(head):
             raise ValueError(f"--header-row {header_row} is past the end of the table")
         return Layout(header_row - 1 if header_row else None, header_row, [])
 
-    shape = _Shape([row[:_COLUMNS_JUDGED] for row in head])
+    shape = _Shape([list(map(as_text, row[:_COLUMNS_JUDGED])) for row in head])
     header, first = shape.header_and_first()
-    notes = []
+    head, notes = [list(map(as_text, row)) for row in head[:first]], []
     top = first if header is None else header
     if titles := [row for row in head[:top] if any(row)]:
         notes.append(

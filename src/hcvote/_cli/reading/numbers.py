@@ -23,7 +23,9 @@ from .cells import (
 )
 from .sheet import Sheet
 
+_FLOAT = pa.float64()
 _NO_ROWS = np.empty(0, np.int64)
+_CELLS_ASKED, _COLUMNS_ASKED = 50, 100  # for the decimal mark
 _OPEN_TO_BOTH = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
 
 
@@ -64,9 +66,10 @@ class NumberReader:
             )
             is_numeric = any(is_kind(cells.type) for is_kind in kinds)
             return Numbers(_floats(cells), _NO_ROWS) if is_numeric else None
-        if self._decimal != "," and shown_mark(map(as_text, cells[:2].to_pylist())) == ".":
-            with suppress(pa.ArrowInvalid):  # the usual column needs no closer look
-                return Numbers(_floats(cells), _NO_ROWS)
+        with suppress(pa.ArrowInvalid):  # the usual column needs no closer look
+            plain = Numbers(_floats(cells), _NO_ROWS)
+            if self._mark(name, list(map(as_text, cells[:2].to_pylist()))) == ".":
+                return plain
         sample = self.sheet.sample(name)
         unit = _usual_unit(sample)
         return None if unit is None else _parse(cells, self._mark(name, sample), unit)
@@ -75,35 +78,30 @@ class NumberReader:
         if mark := self._decimal or shown_mark(sample):
             return mark
         cells = self.sheet.columns[name]
-        marked = cells.filter(pc.match_substring_regex(cells, "[0-9][.,]|[.,][0-9]"))
-        if not len(marked):
+        if not any(pc.any(pc.match_substring(cells, mark)).as_py() for mark in MARKS):
             return "."
+        marked = cells.filter(pc.match_substring_regex(cells, "[0-9][.,]|[.,][0-9]"))
         is_open = pc.match_substring_regex(marked, _OPEN_TO_BOTH)
-        telling = marked.filter(pc.invert(is_open))[:1000].to_pylist()
+        telling = marked.filter(pc.invert(is_open))[:_CELLS_ASKED].to_pylist()
         open_cells = marked.filter(is_open)
         mark = shown_mark(map(as_text, telling))
         if mark or not len(open_cells):
             return mark or "."
-        return self._mark_of_file or self._assumed_mark(
-            name, as_text(open_cells[0].as_py()), sample
-        )
+        return self._mark_of_file or self._assumed_mark(name, as_text(open_cells[0].as_py()))
 
     @cached_property
     def _mark_of_file(self) -> str | None:
-        texts = (name for name, cells in self.sheet.columns.items() if cells.type == pa.string())
-        samples = map(self.sheet.sample, texts)
+        texts = [name for name, cells in self.sheet.columns.items() if cells.type == pa.string()]
+        samples = map(self.sheet.sample, texts[:: 1 + len(texts) // _COLUMNS_ASKED])
         marks = {shown_mark(sample) for sample in samples if _usual_unit(sample) is not None}
-        if self.sheet.format == "text" and pa.float64() in (
-            c.type for c in self.sheet.columns.values()
-        ):
+        if self.sheet.format == "text" and _FLOAT in (c.type for c in self.sheet.columns.values()):
             marks.add(".")
         marks.discard(None)
         return marks.pop() if len(marks) == 1 else None
 
-    def _assumed_mark(self, name: str, cell: str, sample: list[str]) -> str:
+    def _assumed_mark(self, name: str, cell: str) -> str:
         """The mark when every cell with one looks like 1.234 or 1,234."""
-        between_commas, throughout = self.sheet.separator == ",", all("." in c for c in sample)
-        if between_commas or throughout:
+        if self.sheet.separator == "," or all("." in cell for cell in self.sheet.sample(name)):
             if "," in cell or self.sheet.separator == ";":
                 number = read_number(cell, ".")
                 assert number is not None
@@ -172,6 +170,6 @@ def _parse(cells: pa.ChunkedArray, mark: str, unit: str) -> Numbers:
 
 
 def _floats(cells: pa.ChunkedArray) -> Floats:
-    values = cells.cast(pa.float64(), safe=False).to_numpy()
+    values = (cells if cells.type == _FLOAT else cells.cast(_FLOAT, safe=False)).to_numpy()
     infinite = np.isinf(values)
     return np.where(infinite, np.nan, values) if infinite.any() else values

@@ -13,6 +13,7 @@ from .layout import HEAD_ROWS
 ONE_COLUMN = "\x1f"  # a separator that text does not hold
 _SEPARATORS = "\t;|, "
 _SAMPLE_CHARACTERS = 30_000
+_SAMPLE_CELLS = 200  # of a row
 
 
 @dataclass(slots=True)
@@ -102,7 +103,7 @@ def _merit(lines: list[str], separator: str) -> tuple[float, int]:
     width = max(widths, key=lambda width: (widths[width], width), default=1)
     if width == 1:
         return 0, 0
-    cells = (as_text(cell) for row in rows if len(row) > 1 for cell in row)
+    cells = (as_text(cell) for row in rows if len(row) > 1 for cell in row[:_SAMPLE_CELLS])
     digits = sum(len(cell) for cell in cells if any_number(cell))
     if separator == " ":  # text is full of spaces that separate nothing
         numbers = sum(any_number(cell) is not None for cell in rows[-1])

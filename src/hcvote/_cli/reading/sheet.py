@@ -42,8 +42,7 @@ class Sheet:
 
     def row(self, position: int) -> list[str]:
         """A row as trimmed text."""
-        cells = (_python_values(cells.slice(position, 1))[0] for cells in self.columns.values())
-        return [as_text(cell) for cell in cells]
+        return [as_text(_readable(cells[position]).as_py()) for cells in self.columns.values()]
 
     def sample(self, name: str, size: int = 200) -> list[str]:
         """Filled cells of a column as text, taken evenly from all of it."""
@@ -117,5 +116,9 @@ def listed(names: Sequence[str], most: int = 12) -> str:
 
 
 def _python_values(cells: Any) -> list[Any]:
+    return _readable(cells).to_pylist()
+
+
+def _readable(cells: Any) -> Any:
     # Python's own times stop at microseconds and at the year 9999.
-    return (cells.cast(pa.string()) if pa.types.is_temporal(cells.type) else cells).to_pylist()
+    return cells.cast(pa.string()) if pa.types.is_temporal(cells.type) else cells

@@ -95,7 +95,8 @@ def _block_summaries(sheet: Sheet, name: str) -> list[int]:
         return []
     ends = pa.chunked_array([*cells[:_ROWS_PROBED].chunks, *cells[-_ROWS_PROBED:].chunks], "string")
     # Compiling a pattern costs more than a plain search, and a table may have many columns.
-    if not re.search(f"{_TOTAL}|{_MEAN}", " ".join(ends.drop_null().to_pylist()).lower()):
+    words = " ".join(ends.drop_null().to_pylist()).strip("0123456789.,- ")
+    if not re.search(f"{_TOTAL}|{_MEAN}", words.lower()):
         return []
     anchors = np.flatnonzero(pc.fill_null(pc.match_substring_regex(cells, _SUBTOTAL), False))
     if 3 * len(anchors) > len(sheet):

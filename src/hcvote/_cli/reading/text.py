@@ -8,7 +8,7 @@ from itertools import accumulate, islice, pairwise
 
 from ..._types import Ints
 from .body import Body
-from .cells import as_text, shown_mark
+from .cells import shown_mark
 from .grid import from_grid, turned
 from .layout import HEAD_ROWS, find_layout
 from .records import Record, find_separator, lines_of, read_records
@@ -75,7 +75,7 @@ def read_text(
     head = list(islice(records, HEAD_ROWS))
     if head and head[0].fields and re.fullmatch("sep=.?", head[0].fields[0], re.IGNORECASE):
         head[0].fields.clear()
-    layout = find_layout([list(map(as_text, r.fields)) for r in head], header_row, "line")
+    layout = find_layout([record.fields for record in head], header_row, "line")
     header = None if layout.header is None else head[layout.header].fields
     names = _names(header, head[layout.first :], separator)
     first = head[layout.first - 1].stop if layout.first else 0
