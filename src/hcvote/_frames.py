@@ -53,7 +53,7 @@ def read_frame(X: Any, by: Any) -> tuple[Floats, Origin, Any]:
 def _at_once(frame: nw.DataFrame[Any], dtypes: Named) -> tuple[Floats, Named] | None:
     """In a short table, a call for each column would cost more than its values."""
     used = {name: dtype for name, dtype in dtypes.items() if _may_be_numbers(dtype)}
-    plain = all(dtype.is_float() or dtype.is_integer() for dtype in used.values())
+    plain = all(map(_has_numpy_type, used.values()))
     if not (used and plain and len(frame) <= _SHORT):
         return None
     places = [place for place, name in enumerate(frame.columns) if name in used]
@@ -83,12 +83,21 @@ def _group_columns(by: Any, names: list[Any]) -> list[Any]:
 
 
 def _may_be_numbers(dtype: nw.dtypes.DType) -> bool:
-    return dtype.is_numeric() or dtype in (nw.Boolean, nw.Object)
+    return dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown)
+
+
+def _has_numpy_type(dtype: nw.dtypes.DType) -> bool:
+    return dtype.is_float() or (dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128))
 
 
 def _numbers(column: nw.Series[Any]) -> Floats | None:
+    if _has_numpy_type(column.dtype):  # Arrow's own cast refuses to round large integers
+        return as_floats(column.to_numpy())
     if column.dtype.is_numeric() or column.dtype == nw.Boolean:
         return column.cast(nw.Float64).to_numpy()
+    if column.dtype == nw.Unknown:  # to Narwhals, as are sparse, long and big-endian numbers
+        cells = column.to_numpy()
+        return as_floats(cells) if cells.dtype.kind in "biuf" else None
     if column.dtype == nw.Object:
         # pandas keeps numbers or booleans with blanks among them as objects.
         try:

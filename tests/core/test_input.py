@@ -68,6 +68,28 @@ def test_tables_use_numbers_and_booleans(table):
         hcvote.build_tree(X)
 
 
+@pytest.mark.parametrize("flags", [{}, {"flag": [True, False, True]}])  # read at once, or by column
+@pytest.mark.parametrize(
+    ("table", "cells"),
+    [
+        (pa.table, pa.array([2**60 + 1, 1, None])),
+        (pd.DataFrame, pd.array([2**60 + 1, 1, None], "int64[pyarrow]")),
+        (pl.DataFrame, pl.Series([2**60, 1, None], dtype=pl.Int128)),
+        (pd.DataFrame, pd.arrays.SparseArray([2.0**60, 1, np.nan])),
+        (pd.DataFrame, np.array([2.0**60, 1, np.nan], ">f8")),
+        (pd.DataFrame, np.array([2.0**60, 1, np.nan], np.longdouble)),
+    ],
+)
+def test_every_kind_of_numeric_column(table, cells, flags):
+    X = table({"name": list("abc"), "x": cells, "y": np.float32([3, 4, 5]), **flags})
+    assert as_table(X, nan_policy="omit").values[:, :2].tolist() == [[2.0**60, 3], [1, 4]]
+
+
+def test_a_tall_table_is_read_whole():
+    X = np.arange(90_000).reshape(-1, 3)
+    assert_array_equal(as_table(pd.DataFrame(X)).values, X)
+
+
 def test_positions_inside_and_labels_in_the_frame():
     result = hcvote.vote(pd.Series([0, 1, 2, 3, 4, 90], index=range(10, 16)), 1)
     assert result.outliers.tolist() == [5]

@@ -30,7 +30,12 @@ def test_scikit_learns_checks():
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"contamination": 0.25}, {"sample_size": 64, "random_state": np.random.RandomState(0)}],
+    [
+        {},
+        {"contamination": 0.25},
+        {"n_jobs": -2},
+        {"sample_size": 64, "random_state": np.random.RandomState(0)},
+    ],
 )
 def test_predict_agrees_with_the_fit(X, options):
     estimator = HCVote(**options)

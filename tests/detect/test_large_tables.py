@@ -2,6 +2,7 @@
 
 import os
 import time
+from itertools import count
 
 import dask.array as da
 import dask.dataframe as dd
@@ -122,6 +123,24 @@ def test_dask_frames_follow_the_input_rule():
         detect(lazy)
     with pytest.raises(ValueError, match="by is not supported"):
         detect(lazy, by="note")
+
+
+def test_rows_that_move_between_passes_are_refused():
+    X, calls = table(3000), count()
+    lazy = da.from_array(X, (1000, 3)).map_blocks(lambda b: np.roll(b, next(calls), 0), meta=X[:0])
+    with pytest.raises(ValueError, match="persist"):
+        detect(lazy, sample_size=SIZE)
+    with pytest.raises(ValueError, match="persist"):
+        detect(X, sample_size=SIZE).model.detect(lazy).kept(lazy).compute()
+    fixed = lazy.persist()
+    assert detect(fixed, 1, sample_size=SIZE).removed(fixed).compute().min() == -999
+
+
+def test_objects_stay_objects_in_the_rows_kept():
+    lazy = dd.from_pandas(pd.DataFrame({"x": [1, 2, 3, 4, 90]}), npartitions=2)
+    lazy["tags"] = lazy["x"].map(lambda x: [x], meta=("x", object))
+    assert detect(lazy).removed(lazy).compute()["tags"].tolist() == [[90]]
+    assert detect(lazy).removed(lazy["tags"]).compute().tolist() == [[90]]
 
 
 @pytest.fixture(scope="module")

@@ -9,6 +9,7 @@ from .._arguments import check_real
 from .._detectors.detect import SAMPLE_SIZE, detect
 from .._detectors.fences import THRESHOLD
 from .._extras import need
+from .._machine import usable_cores
 from .._trees.modes import MODES
 from .._types import Floats, Ints
 
@@ -66,7 +67,7 @@ class HCVote(_base.OutlierMixin, _base.BaseEstimator):  # type: ignore[name-defi
             modes=MODES if self.modes is None else self.modes,
             sample_size=self.sample_size,
             seed=_seed(self.random_state),
-            n_jobs=self.n_jobs,
+            n_jobs=_threads(self.n_jobs),
         )
         if share is not None:
             result = result.decide(threshold=_cut(result.scores, share))
@@ -88,7 +89,7 @@ class HCVote(_base.OutlierMixin, _base.BaseEstimator):  # type: ignore[name-defi
         """The opposite of `detect`'s scores. A row's score does not depend on the others in X."""
         _validation.check_is_fitted(self)
         values = _validation.validate_data(self, X, dtype=np.float64, reset=False)
-        return -self.result_.model.detect(values, n_jobs=self.n_jobs).scores
+        return -self.result_.model.detect(values, n_jobs=_threads(self.n_jobs)).scores
 
     def decision_function(self, X: Any) -> Floats:
         """Negative for outliers."""
@@ -97,6 +98,11 @@ class HCVote(_base.OutlierMixin, _base.BaseEstimator):  # type: ignore[name-defi
     def predict(self, X: Any) -> Ints:
         """-1 for an outlier, 1 otherwise."""
         return np.where(self.decision_function(X) < 0, -1, 1)
+
+
+def _threads(n_jobs: int | None) -> int | None:
+    """As everywhere in scikit-learn, -2 means all cores but one."""
+    return max(1, usable_cores() + 1 + n_jobs) if n_jobs and n_jobs < 0 else n_jobs
 
 
 def _seed(random_state: Any) -> int:

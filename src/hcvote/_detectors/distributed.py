@@ -1,11 +1,12 @@
 """Dask arrays and DataFrames: sampled and scored partition by partition, wherever those live."""
 
+import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import getitem
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -25,6 +26,25 @@ def is_dask(X: Any) -> bool:
     return hasattr(X, "__dask_graph__") and hasattr(X, "to_delayed") and hasattr(X, "_meta")
 
 
+class Layout(NamedTuple):
+    """The rows of a partition."""
+
+    size: int
+    scored: Ints | None  # those without missing values, if not all
+    checksum: int
+
+
+class _Shared:
+    """A task for all partitions."""
+
+    def __init__(self, task: Callable[..., Any]) -> None:
+        self.task = task
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Arrays that crossed the network may lie at any address, and the kernels need aligned ones.
+        self.task = deepcopy(state["task"])
+
+
 @dataclass(frozen=True)
 class DaskParts:
     """Lazy pieces. Each pass reads them afresh, so they need not fit in the workers' memory."""
@@ -40,7 +60,7 @@ class DaskParts:
     def lazily(self, task: Callable[..., Any], *lists: Sequence[Any]) -> list[Any]:
         delayed = need("dask", "dask").delayed
         # As an argument, the task and all that it holds enter the graph once.
-        shared = delayed([task], traverse=False)
+        shared = delayed(_Shared(task), traverse=False)
         return [delayed(_call)(shared, *job) for job in zip(self.pieces, *lists, strict=True)]
 
 
@@ -56,17 +76,20 @@ class DaskTable:
         raw = DaskParts(_blocks(X))
         self._tables = DaskParts(raw.lazily(read, range(len(raw.pieces))))
         self.values = DaskParts(self._tables.lazily(_values))
+        self._layouts: Sequence[Layout] = ()  # as `survey` found them
 
     def survey(self) -> tuple[list[Extent], Ints]:
         """The extent of each partition, and the position of each row that can be scored."""
-        extents, layouts = zip(*self._tables.map(_survey), strict=True)
-        return list(extents), _positions(layouts)[0]
+        extents, self._layouts = zip(*self._tables.map(_survey), strict=True)
+        return list(extents), _positions(self._layouts)[0]
 
     def score(self, fit: Fit, run: Run) -> tuple[Origin, Scored]:
         """Score every partition. Only scores and the most outlying rows come back."""
         task = partial(_score, fit=fit, share=1 / len(self._tables.pieces))
         layouts, standings, kept, values = zip(*self._tables.map(task), strict=True)
         run.tick(1)
+        for before, now in zip(self._layouts, layouts, strict=False):
+            _check_unchanged(before.checksum, now.checksum)
         rows, starts = _positions(layouts)
         scored = Scored(
             None,
@@ -82,13 +105,16 @@ class DaskTable:
 def filter_lazily(X: Any, keep: Bools) -> Any:
     """The chosen rows, as another Dask collection."""
     parts = DaskParts(_blocks(X))
-    ends = np.cumsum(parts.map(len))
+    sizes, checksums = zip(*parts.map(_describe), strict=True)
+    ends = np.cumsum(sizes)
     if ends[-1] != len(keep):
         raise ValueError(f"the result has {len(keep)} rows, but X has {ends[-1]}")
     masks = np.split(keep, ends[:-1])
-    pieces = parts.lazily(getitem, masks)
+    pieces = parts.lazily(_filter, masks, checksums)
     if not hasattr(X, "chunks"):
-        return need("dask.dataframe", "dask").from_delayed(pieces, meta=X._meta)
+        # Or Dask would turn every cell of an object column into text.
+        with need("dask", "dask").config.set({"dataframe.convert-string": False}):
+            return need("dask.dataframe", "dask").from_delayed(pieces, meta=X._meta)
     arrays = need("dask.array", "dask")
     return arrays.concatenate(
         [
@@ -98,7 +124,24 @@ def filter_lazily(X: Any, keep: Bools) -> Any:
     )
 
 
-Layout = tuple[int, Ints | None]  # a partition's rows, and those without missing values if not all
+def _describe(piece: Any) -> tuple[int, int]:
+    """The rows of any partition, and a checksum of its numbers if it has some."""
+    with suppress(TypeError, ValueError):
+        return len(piece), _layout(as_table(piece, nan_policy="omit", min_rows=0)).checksum
+    return len(piece), 0
+
+
+def _filter(piece: Any, keep: Bools, checksum: int) -> Any:
+    _check_unchanged(checksum, _describe(piece)[1])
+    return piece[keep]
+
+
+def _check_unchanged(before: int, now: int) -> None:
+    if before != now:
+        raise ValueError(
+            "X gives other rows, or another order, each time that it is computed, as after a "
+            "merge, shuffle or set_index: call X = X.persist() first, or write it to Parquet"
+        )
 
 
 def _blocks(X: Any) -> list[Any]:
@@ -108,9 +151,8 @@ def _blocks(X: Any) -> list[Any]:
     return X.to_delayed()
 
 
-def _call(shared: list[Callable[..., Answer]], *arguments: Any) -> Answer:
-    # Arrays that crossed the network may lie at any address, and the kernels need aligned ones.
-    return deepcopy(shared[0])(*map(_aligned, arguments))
+def _call(shared: _Shared, *arguments: Any) -> Any:
+    return shared.task(*map(_aligned, arguments))
 
 
 def _aligned(argument: Any) -> Any:
@@ -139,13 +181,14 @@ def _values(table: Table) -> Floats:
 
 
 def _layout(table: Table) -> Layout:
-    return table.origin.n_rows, table.rows if len(table.rows) < table.origin.n_rows else None
+    scored = table.rows if len(table.rows) < table.origin.n_rows else None
+    return Layout(table.origin.n_rows, scored, zlib.crc32(table.values.ravel().data))
 
 
 def _positions(layouts: Sequence[Layout]) -> tuple[Ints, Ints]:
     """The position of each scored row in the whole, and where each partition starts and ends."""
-    starts = np.cumsum([0, *(size for size, _ in layouts)])
-    own = [np.arange(size) if rows is None else rows for size, rows in layouts]
+    starts = np.cumsum([0, *(layout.size for layout in layouts)])
+    own = [np.arange(size) if rows is None else rows for size, rows, _ in layouts]
     return np.concatenate([rows + start for rows, start in zip(own, starts, strict=False)]), starts
 
 
