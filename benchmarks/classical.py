@@ -6,6 +6,7 @@ Needs the `bench` dependency group. Set OMP_NUM_THREADS=1 to compare on one thre
 """
 
 import sys
+import warnings
 from functools import partial
 
 import numpy as np
@@ -143,6 +144,9 @@ def esd():
         )
     x = sample(20, 2)
     peer = partial(posthocs.outliers_gesd, x, 3, hypo=True)
+    ours = partial(stats.generalized_esd, x, 3, calibrate=False)
+    with warnings.catch_warnings(action="ignore"):
+        versus("generalized_esd of 3, uncalibrated", "20", ours, "scikit-posthocs", peer)
     ours = cold(stats.generalized_esd, x, 3)
     versus("generalized_esd of 3, first call", "20", ours, "scikit-posthocs, uncalibrated", peer)
     ours = partial(stats.generalized_esd, x, 3)

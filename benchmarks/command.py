@@ -69,6 +69,7 @@ def files(folder):
     np.save(folder / "array.npy", frame.to_numpy())
     frame[:10_000].to_excel(folder / "book.xlsx", index=False)
     write_csv(readings(10, 10_000, 4), folder / "wide.csv")
+    write_csv(readings(300, 3000, 0), folder / "counts.csv")
     print_header("`hcvote detect` on", "time", "with `--clean`")
     for name, file in {
         "CSV, 100,000 x 10": "plain.csv",
@@ -77,6 +78,7 @@ def files(folder):
         "the same as .npy": "array.npy",
         "xlsx, 10,000 x 10": "book.xlsx",
         "CSV, 10 x 10,000": "wide.csv",
+        "CSV of whole numbers, 300 x 3,000": "counts.csv",
     }.items():
         cleaning = command("detect", folder / file, "--clean", folder / f"kept-{file}")
         times, _ = race(command("detect", folder / file), cleaning)

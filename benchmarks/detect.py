@@ -15,7 +15,8 @@ from timing import added_memory, duration, print_header, print_row, race
 
 import hcvote
 
-SHAPES = [(1_000_000, 10), (100_000, 100), (10_000, 10), (1000, 10), (100, 4), (60, 20_000)]
+SHAPES = [(1_000_000, 10), (100_000, 100), (10_000, 10), (1000, 10), (100, 4)]
+SHAPES += [(2000, 100), (2000, 1000), (500, 1000), (60, 20_000)]
 WORKERS, WORKER_BYTES, FILES, FILE_ROWS = 2, 600_000_000, 144, 62_500
 
 

@@ -28,10 +28,8 @@ def as_frame(X: Any) -> nw.DataFrame[Any] | None:
     return wrapped if isinstance(wrapped, nw.DataFrame) else None
 
 
-def read_frame(X: Any, by: Any) -> tuple[Floats, Origin, Any]:
+def read_frame(frame: nw.DataFrame[Any], by: Any) -> tuple[Floats, Origin, Any]:
     """The numeric and boolean columns, their origin, and `by` with names replaced by labels."""
-    frame = as_frame(X)
-    assert frame is not None
     schema = frame.schema
     keys = _group_columns(by, list(schema))
     if keys:

@@ -1,5 +1,6 @@
 """The one input rule: any array or table becomes checked float64."""
 
+import sys
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -94,10 +95,13 @@ def as_table(
     if isinstance(X, Columns):
         values = side_by_side(list(X.values()))
         origin = Origin(len(values), tuple(X))
-    elif is_table(X):
+    elif by is None and (names := _plain_pandas_names(X)):
+        values = as_floats(X.to_numpy()).reshape(len(X), len(names))
+        origin = Origin(len(values), names, index=X.index, backend="pandas")
+    elif (frame := _frame_of(X)) is not None:
         from ._frames import read_frame
 
-        values, origin, by = read_frame(X, by)
+        values, origin, by = read_frame(frame, by)
     else:
         values = as_floats(X)
         if values.ndim not in (1, 2):
@@ -118,12 +122,29 @@ def as_table(
 
 
 def is_table(X: Any) -> bool:
-    """Whether X is a data frame or series. Arrays and lists never import Narwhals."""
-    if isinstance(X, np.ndarray | list | tuple | range):
-        return False
+    """Whether X is a data frame or series."""
+    return _frame_of(X) is not None
+
+
+def _plain_pandas_names(X: Any) -> tuple[str, ...]:
+    """The names, if X is pandas with only NumPy numbers. Narwhals would outlast a small test."""
+    pandas = sys.modules.get("pandas")
+    if pandas and type(X) is pandas.Series:
+        dtypes, names = {X.dtype}, [X.name or "value"]
+    elif pandas and type(X) is pandas.DataFrame and X.columns.is_unique:
+        dtypes, names = set(X.dtypes.tolist()), X.columns.tolist()
+    else:
+        return ()
+    plain = all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes)
+    return tuple(map(str, names)) if plain else ()
+
+
+def _frame_of(X: Any) -> Any:
+    if isinstance(X, np.ndarray | list | tuple | range):  # these never import Narwhals
+        return None
     from ._frames import as_frame
 
-    return as_frame(X) is not None
+    return as_frame(X)
 
 
 def as_floats(X: Any) -> Floats:

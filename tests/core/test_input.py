@@ -87,7 +87,7 @@ def test_every_kind_of_numeric_column(table, cells, flags):
 
 def test_a_tall_table_is_read_whole():
     X = np.arange(90_000).reshape(-1, 3)
-    assert_array_equal(as_table(pd.DataFrame(X)).values, X)
+    assert_array_equal(as_table(pl.DataFrame(X)).values, X)
 
 
 def test_positions_inside_and_labels_in_the_frame():

@@ -5,11 +5,12 @@ from pathlib import Path
 import hcvote
 
 PACKAGE = Path(hcvote.__file__).parent
+DETECTORS = ["_detectors", "stats", "neighbors", "deviation"]  # none uses another
 LAYERS = [
     ["_kernels", "_core", "_cpu"],
     ["_trees"],
     ["_search"],
-    ["_detectors", "stats", "neighbors", "deviation"],
+    DETECTORS,
     ["_adapters", "plot"],
     ["_cli", "__main__", "__init__"],
 ]
@@ -32,5 +33,7 @@ def test_imports_run_one_way():
                 )
                 for alias in node.names:
                     assert layer(f"{home}.{alias.name}") <= max(layer(module), 0), (module, home)
+                    tops = {name.split(".")[1] for name in (module, f"{home}.{alias.name}")}
+                    assert len(tops & set(DETECTORS)) < 2, (module, home)
                     checked += 1
     assert checked > 100

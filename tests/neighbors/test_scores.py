@@ -130,10 +130,10 @@ def test_a_deep_tree():
     assert_allclose(knn(X, 3).scores, expected, rtol=1e-14)
 
 
-@pytest.mark.parametrize("columns", [2, 9])
-def test_row_order_threads_and_memory_change_no_bit(columns):
+@pytest.mark.parametrize(("n", "columns"), [(3000, 2), (3000, 9), (70, 2)])
+def test_row_order_threads_and_memory_change_no_bit(n, columns):
     rng = np.random.default_rng(4)
-    X, order = rng.normal(size=(3000, columns)).round(1), rng.permutation(3000)
+    X, order = rng.normal(size=(n, columns)).round(1), rng.permutation(n)
     expected = lof(X, 30, n_jobs=1).scores
     assert_array_equal(lof(X[order], 30, n_jobs=3).scores, expected[order])
     assert_array_equal(lof(X, 30, memory_limit=2e6, n_jobs=2).scores, expected)

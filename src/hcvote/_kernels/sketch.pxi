@@ -27,10 +27,6 @@ cdef enum:
     CENTRE_SAMPLE = 9
 
 
-cdef inline double _median(double a, double b, double c) noexcept nogil:
-    return max(min(a, b), min(max(a, b), c))
-
-
 @cython.final
 cdef class Sketch(Owner):
     """The points of a Euclidean k-d tree, leaf by leaf. Sketches to compare share one centre."""
@@ -63,10 +59,10 @@ cdef class Sketch(Owner):
         for i in range(CENTRE_SAMPLE):
             rows[i] = tree.points.row(tree.order[(2 * i + 1) * tree.n // (2 * CENTRE_SAMPLE)])
         for column in range(tree.metric.columns):
-            self.centre[column] = _median(
-                _median(rows[0][column], rows[3][column], rows[6][column]),
-                _median(rows[1][column], rows[4][column], rows[7][column]),
-                _median(rows[2][column], rows[5][column], rows[8][column]),
+            self.centre[column] = middle_of(
+                middle_of(rows[0][column], rows[3][column], rows[6][column]),
+                middle_of(rows[1][column], rows[4][column], rows[7][column]),
+                middle_of(rows[2][column], rows[5][column], rows[8][column]),
             )
 
     cdef void _round(

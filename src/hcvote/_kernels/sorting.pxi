@@ -116,6 +116,10 @@ cdef inline Py_ssize_t _partition(
     return below
 
 
+cdef inline double middle_of(double a, double b, double c) noexcept nogil:
+    return max(min(a, b), min(max(a, b), c))
+
+
 cdef double _aim(const Keyed* items, Py_ssize_t n, Py_ssize_t count) noexcept nogil:
     """A pivot just past the wanted rank, on the side that leaves the least to do."""
     cdef Keyed[SORT_SAMPLE] sample
@@ -139,7 +143,7 @@ cdef void select_smallest(Keyed* items, Py_ssize_t n, Py_ssize_t count) noexcept
         state = state * 6364136223846793005ULL + 1442695040888963407ULL
         below = ((state >> 40) * <uint64_t>n) >> 24
         a, b, c = items[below].key, items[below // 2].key, items[(below + n) // 2].key
-        pivot = max(min(a, b), min(max(a, b), c)) if n < 8 * SORT_SAMPLE else _aim(items, n, count)
+        pivot = middle_of(a, b, c) if n < 8 * SORT_SAMPLE else _aim(items, n, count)
         below = _partition(items, n, pivot, False)
         if below == 0:
             below = _partition(items, n, pivot, True)
