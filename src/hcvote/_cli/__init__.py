@@ -45,6 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run() -> NoReturn:
     """Be the whole process: settings that a program calling `main` would not want."""
     gc.disable()  # it would go over each row read again and again, and find nothing to free
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would only spin beside the kernels
     sys.meta_path.insert(0, _WithoutPandas)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed
     if sys.stdout is None:

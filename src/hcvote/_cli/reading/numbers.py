@@ -1,5 +1,6 @@
 """Columns of cells become columns of numbers, with each cell that is no number accounted for."""
 
+import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ from .sheet import Sheet
 _FLOAT = pa.float64()
 _NO_ROWS = np.empty(0, np.int64)
 _CELLS_ASKED, _COLUMNS_ASKED = 50, 100  # for the decimal mark
+_PLAIN = re.compile(r"-?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?")
 _OPEN_TO_BOTH = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
 
 
@@ -66,10 +68,12 @@ class NumberReader:
             )
             is_numeric = any(is_kind(cells.type) for is_kind in kinds)
             return Numbers(_floats(cells), _NO_ROWS) if is_numeric else None
-        with suppress(pa.ArrowInvalid):  # the usual column needs no closer look
-            plain = Numbers(_floats(cells), _NO_ROWS)
-            if self._mark(name, list(map(as_text, cells[:2].to_pylist()))) == ".":
-                return plain
+        head = [cell for cell in cells[:3].to_pylist() if cell]
+        if head and all(map(_PLAIN.fullmatch, head)):  # a cast is slow to fail in every cell
+            with suppress(pa.ArrowInvalid):
+                plain = Numbers(_floats(cells), _NO_ROWS)
+                if self._mark(name, head) == ".":
+                    return plain
         sample = self.sheet.sample(name)
         unit = _usual_unit(sample)
         return None if unit is None else _parse(cells, self._mark(name, sample), unit)
