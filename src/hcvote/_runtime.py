@@ -66,6 +66,11 @@ class Run:
         return self._call.threads
 
     @property
+    def has_idle_thread(self) -> bool:
+        """Whether a `map` would find a thread to help it now."""
+        return bool(self._call.spare_threads)
+
+    @property
     def given_memory_limit(self) -> int | None:
         """The user's limit, if any, to hand on to another machine."""
         return self._call.given_memory_limit

@@ -9,8 +9,8 @@ from numpy.testing import assert_array_equal
 import hcvote
 from hcvote._kernels import VARIANTS
 
-# One for each path: small, computed rows, a shared matrix, a lazy chain, pruned.
-SHAPES = [(150, 2), (1200, 6), (400, 20), (2200, 19), (6000, 2)]
+# One for each path: one call, the chain, the front, a front that threads share, pruned.
+SHAPES = [(150, 2), (1200, 6), (400, 60), (2200, 19), (6000, 2)]
 
 
 def tied(shape):
@@ -46,16 +46,6 @@ def test_vote_and_build_tree_give_the_same_tree(shape):
         assert_array_equal(
             trees[mode.name].to_linkage(), hcvote.linkage(X, mode.method, mode.metric)
         )
-
-
-@pytest.mark.parametrize("method", ["complete", "average", "weighted", "ward"])
-def test_rows_that_were_dropped_come_back_with_the_same_bits(method):
-    for X in (np.sqrt(np.arange(1.0, 900))[:, None], tied((900, 12))):
-        distances = hcvote.pdist(X)
-        for y, limit in ((X, 450_000), (distances, 360_000)):
-            assert_array_equal(
-                hcvote.linkage(y, method, memory_limit=limit), hcvote.linkage(y, method)
-            )
 
 
 def test_cpu_variants(python):

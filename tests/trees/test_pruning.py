@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import PAPER_METRICS, awkward_table, condensed, replay
 
 import hcvote
-from hcvote._trees import growing, pruned
+from hcvote._trees import dense, growing, pruned
 
 METHODS = ["single", "complete", "average"]
 
@@ -15,7 +15,7 @@ METHODS = ["single", "complete", "average"]
 def pruned_linkage(monkeypatch):
     def linkage(*arguments, down_to=8, **options):
         with monkeypatch.context() as patch:
-            patch.setattr(growing, "_SMALL", 0)
+            patch.setattr(dense, "_SMALL_ROWS", 0)
             patch.setattr(growing, "_pruning_pays", lambda *_: True)
             patch.setattr(pruned, "MOST_CLUSTERS", down_to)
             patch.setattr(pruned, "_cost_left_to_matrix", lambda _: 0)

@@ -79,13 +79,14 @@ def vote(
     """
     voters, run = as_voters(modes), Run(n_jobs, memory_limit, progress)
     modes = tree_modes(voters)
-    precomputed = all(isinstance(one, Mode) and one.metric == "precomputed" for one in voters)
+    only_trees = len(modes) == len(voters)
+    precomputed = only_trees and all(mode.metric == "precomputed" for mode in modes)
     if precomputed:
         distances, n = as_condensed(X)
         table = table_without_columns(n)
     else:
         table = as_table(X, nan_policy=nan_policy, min_rows=3)
-    n = len(table.rows)
+    n = len(table.values)
     n_outliers = check_count(f"n_outliers (of {n} rows)", n_outliers, 1, n - 1)
     picks = n_outliers if per_mode is None else min(n, check_count("per_mode", per_mode))
 
@@ -101,7 +102,7 @@ def vote(
         outliers=strongest_first(scores, top_with_ties(scores, n_outliers) & (scores >= 1)),
         scores=scores,
         origin=table.origin,
-        modes=by_name_only(voters),
+        modes=voters if only_trees else by_name_only(voters),
         ballots=table.aligned(ballots.take(forest.leaves.of_row, axis=1), False),
         trees=forest,
     )
@@ -109,16 +110,15 @@ def vote(
 
 def _count_votes(forest: Forest, voters: tuple[AnyVoter, ...], picks: int) -> tuple[Bools, Floats]:
     """The ballots and scores of the leaves."""
-    shape, trees = (len(voters), len(forest.leaves.widths)), iter(forest.leaf_trees)
-    ballots, lateness = np.empty(shape, np.uint8), np.empty(shape)
-    for voter, ballot, late in zip(voters, ballots, lateness, strict=True):
+    shape = len(voters), len(forest.leaves.widths)
+    ballots, lateness = np.empty(shape, np.uint8), np.zeros(shape[1])
+    places = [place for place, voter in enumerate(voters) if isinstance(voter, Mode)]
+    core.cast_ballots(forest.leaf_trees, places, picks, ballots, lateness)
+    for place, voter in enumerate(voters if len(places) < len(voters) else ()):
         if isinstance(voter, Voter):
             # The share of the leaves that score lower stands in for lateness.
             scores = leaf_scores(voter, forest.leaves)
-            late[:] = np.searchsorted(np.sort(scores), scores) / len(scores)
-            ballot[:] = top_with_ties(scores, picks) & (late > 0)
-        else:
-            tree = next(trees)
-            core.cast_ballot(tree._nodes, tree._distance, picks, ballot, late)
-    mean = lateness.sum(axis=0) / len(voters)
-    return ballots.view(bool), ballots.sum(axis=0) + mean / (1 + mean)
+            late = np.searchsorted(np.sort(scores), scores) / len(scores)
+            ballots[place] = top_with_ties(scores, picks) & (late > 0)
+            lateness += late
+    return ballots.view(bool), core.score_ballots(ballots, lateness)

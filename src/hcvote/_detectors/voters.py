@@ -50,6 +50,8 @@ def as_voters(modes: Any) -> tuple[AnyVoter, ...]:
 
 def tree_modes(voters: tuple[AnyVoter, ...]) -> tuple[Mode, ...]:
     """Those of the voters that are trees."""
+    if voters is MODES:
+        return MODES
     return tuple(voter for voter in voters if isinstance(voter, Mode))
 
 

@@ -18,8 +18,6 @@ cdef extern from "vector.h" nogil:
     void prefetch(const void* address)
     vec vload(const double* address)
     void vstore(double* address, vec a)
-    void vstream(double* address, vec a)  # past the cache, to an address aligned to 32 bytes
-    void vstream_end()
     vec vsplat(double x)
     vec vadd(vec a, vec b)
     vec vsub(vec a, vec b)
@@ -33,6 +31,7 @@ cdef extern from "vector.h" nogil:
     unsigned vless(vec a, vec b)  # a bit for each lane
     unsigned vequal(vec a, vec b)
     vec vif_differ(vec a, vec b, vec yes, vec no)  # NaN differs from nothing
+    double vfirst(vec a)
     double vleast(vec a)
     void vtranspose(vec* rows)
 
@@ -41,6 +40,7 @@ cdef enum:
     VECS = 4  # in a block: enough independent sums to hide the latency of an addition
     BLOCK = 16
     CACHE_LINE = 64
+    GONE = -1  # in place of an index
     BRIEF = 10000  # values: for fewer, handing over the GIL costs more than the work
 
 

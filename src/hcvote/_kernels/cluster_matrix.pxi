@@ -34,16 +34,18 @@ cdef class ClusterMembers(Owner):
         self._starts, self._widths = starts, widths
 
     def fill(
-        self, Matrix matrix, Py_ssize_t top, Py_ssize_t bottom, Py_ssize_t left, Py_ssize_t right
+        self, double[::1] out, Py_ssize_t top, Py_ssize_t bottom, Py_ssize_t left, Py_ssize_t right
     ):
-        """Fill a rectangle of the matrix, where it lies right of the diagonal, and its mirror."""
+        """Fill a rectangle of the condensed linkages, where it lies right of the diagonal."""
+        cdef Py_ssize_t n = self._widths.shape[0]
+        cdef double* cells = &out[0]
         cdef Owner memory = Owner()
         cdef Py_ssize_t step = min(points_in_cache(&self.members.metric), 1024), a, b, first, at
         cdef double* totals = memory.doubles(step)
         cdef double* row
         with nogil:
             for a in range(top, min(bottom, right - 1)):
-                first, row = max(left, a + 1), matrix.cells + a * matrix.stride
+                first, row = max(left, a + 1), cells + condensed_row(n, a)
                 fill(row + first, right - first, 0)
             # A run of members stays in the cache while every cluster of the rows sweeps it.
             at, b = self._starts[left] // BLOCK * BLOCK, left
@@ -53,15 +55,13 @@ cdef class ClusterMembers(Owner):
                 for a in range(top, min(bottom, right - 1)):
                     self._add_run(
                         a, max(b, a + 1), min(at + step, self._starts[right]), at, totals,
-                        matrix.cells + a * matrix.stride,
+                        cells + condensed_row(n, a),
                     )
                 at += step
-            for a in range(top, bottom):
-                row = matrix.cells + a * matrix.stride
+            for a in range(top, top if self.complete else bottom):
+                row = cells + condensed_row(n, a)
                 for b in range(max(left, a + 1), right):
-                    if not self.complete:
-                        row[b] /= <double>self._widths[a] * self._widths[b]
-                    matrix.cells[b * matrix.stride + a] = row[b]
+                    row[b] /= <double>self._widths[a] * self._widths[b]
 
     cdef void _add_run(
         self, Py_ssize_t a, Py_ssize_t b, Py_ssize_t stop, Py_ssize_t start, double* totals,

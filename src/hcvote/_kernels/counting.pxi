@@ -2,6 +2,10 @@
 #
 # Every way of counting makes the same comparison: a power is below the radius of `power_beyond`.
 
+cdef enum:
+    QUERY_BLOCK = 64
+
+
 def power_beyond(Points points, double distance, double unit):
     """The least power whose distance, divided by `unit`, is greater than `distance`."""
     cdef double power = INFINITY
@@ -152,11 +156,11 @@ def count_nested(
     cdef Py_ssize_t tiles = (n + step - 1) // step, turn, n_left, kept, i, j, query, near
     cdef Owner memory = Owner()
     cdef double* powers = memory.doubles(step)
-    cdef Py_ssize_t[TILE] left
+    cdef Py_ssize_t[QUERY_BLOCK] left
     with nogil:
         top = start
         while top < stop:
-            n_left = min(<Py_ssize_t>TILE, stop - top)
+            n_left = min(<Py_ssize_t>QUERY_BLOCK, stop - top)
             for i in range(n_left):
                 left[i] = top + i
             for turn in range(tiles):
@@ -176,7 +180,7 @@ def count_nested(
                 n_left = kept
                 if not n_left:
                     break
-            top += TILE
+            top += QUERY_BLOCK
 
 
 def count_condensed(

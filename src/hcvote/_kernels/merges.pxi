@@ -1,12 +1,5 @@
 # The merges that any algorithm finds, in any order, and the tree that they make.
 
-cpdef enum Linkage:
-    SINGLE
-    COMPLETE
-    AVERAGE
-    WEIGHTED
-    WARD
-
 ctypedef struct Ends:
     int64_t a
     int64_t b
@@ -30,11 +23,19 @@ cdef class Merges(Owner):
     cdef Metric powers_of  # the metric whose roots are still to be taken
 
     def __init__(self, Py_ssize_t n):
-        self.n, self.powers_of.formula = n, CITYBLOCK
+        self.n = n
         self.ends = <Ends*>self.allocate(n * sizeof(Ends))
         self.by_distance = <Keyed*>self.allocate(2 * n * sizeof(Keyed))
         self.formed_at = self.doubles(n)
-        fill(self.formed_at, n, 0)
+        self.clear()
+
+    @property
+    def is_complete(self):
+        return self.count == self.n - 1
+
+    cdef void clear(self) noexcept nogil:
+        self.count, self.powers_of.formula = 0, CITYBLOCK
+        fill(self.formed_at, self.n, 0)
 
     cdef inline void add_edge(self, int64_t a, int64_t b, double distance) noexcept nogil:
         self.ends[self.count] = Ends(a, b)
@@ -47,18 +48,10 @@ cdef class Merges(Owner):
         self.formed_at[kept] = distance
         self.add_edge(kept, dropped, distance)
 
-    def write_tree(
-        self, const int64_t[::1] widths, double unit, int64_t[:, ::1] nodes, double[::1] distance
-    ):
-        """Fill `distance`, divided by `unit`, and `nodes` as `describe_nodes` does."""
-        if self.count != self.n - 1:
-            raise RuntimeError("the merges do not make one tree")
-        with nogil:
-            self.write(&widths[0], unit, nodes, distance)
-
     cdef void write(
         self, const int64_t* widths, double unit, int64_t[:, ::1] nodes, double[::1] distance
     ) noexcept nogil:
+        """Fill `distance`, divided by `unit`, and `nodes` as `describe_nodes` does."""
         cdef Py_ssize_t n = self.n, step, node
         cdef int64_t* above = &nodes[1, 0]  # union-find on the nodes, until heights take its place
         cdef Keyed* ordered

@@ -1,5 +1,13 @@
 # Points with their metric, row by row and packed in blocks.
 
+cdef enum:
+    TILE_VALUES = 2048  # of the points that a run of queries sweeps: half of a small L1 cache
+
+
+cdef inline Py_ssize_t points_in_cache(const Metric* metric) noexcept nogil:
+    return max(1, TILE_VALUES // (BLOCK * metric.columns)) * BLOCK
+
+
 cdef inline double* packed_at(
     const double* blocks, Py_ssize_t columns, Py_ssize_t i
 ) noexcept nogil:
@@ -45,7 +53,7 @@ cdef class Points(Owner):
     cdef Metric metric
     cdef readonly Py_ssize_t n
     cdef readonly object values
-    cdef readonly bint convex, holds_squares
+    cdef readonly bint convex
     cdef const double* rows
     cdef double* blocks
 
@@ -53,7 +61,7 @@ cdef class Points(Owner):
         cdef const double[:, ::1] view = values
         self.values, self.rows, self.n = values, &view[0, 0], view.shape[0]
         self.metric = Metric(formula, view.shape[1], p)
-        self.convex, self.holds_squares = is_convex(&self.metric), formula == EUCLIDEAN
+        self.convex = is_convex(&self.metric)
         if not packed:
             return
         self.blocks = self.doubles(padded(self.n) * self.metric.columns)

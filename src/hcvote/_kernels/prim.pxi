@@ -5,24 +5,24 @@
 # as tied merges keep that order.
 
 @cython.final
-cdef class Prim(Algorithm):
+cdef class Prim(Pooled):
     cdef int64_t newest
     cdef double* gaps  # from the tree to each place of the pool
 
     def __init__(self, Source source, Merges merges):
-        self.start(source, merges)
-        self.gaps = self.doubles(row_stride(source.n))
-        fill(self.gaps, row_stride(source.n), INFINITY)
+        self.start(source)
+        merges.powers_of = source.metric
+        self.merges, self.gaps = merges, self.doubles(padded(source.n))
+        fill(self.gaps, padded(source.n), INFINITY)
         source.take_from(&self.pool, 0)
 
-    cdef void scan(self, Py_ssize_t times) noexcept nogil:
-        cdef Py_ssize_t place
-        cdef double least
-        while times > 0 and self.pool.count > 0:
-            self.source.row_to_pool(self.newest, &self.pool, self.gaps, KEEP_LESSER)
-            least = least_of(self.gaps, self.pool.count, self.minima)
-            place = place_of_least(self.gaps, &self.pool, self.minima, least)
-            self.merges.add_edge(self.newest, self.pool.items[place], least)
-            self.newest, self.gaps[place] = self.pool.items[place], self.gaps[self.pool.count - 1]
+    cdef void run(self, Py_ssize_t items) noexcept nogil:
+        cdef Py_ssize_t stop = max(0, self.left - items), place
+        cdef double* gaps = self.gaps
+        while self.pool.count > stop:
+            self.source.row_to_pool(self.newest, &self.pool, Sink(gaps, KEEP_LESSER, False, 0))
+            place = self.place_of(gaps, self.least_of(gaps))
+            self.merges.add_edge(self.newest, self.pool.items[place], gaps[place])
+            self.newest, gaps[place] = self.pool.items[place], gaps[self.pool.count - 1]
             self.source.take_from(&self.pool, place)
-            times -= 1
+        self.left = stop

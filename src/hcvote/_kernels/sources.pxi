@@ -1,4 +1,11 @@
-# Where a row of distances comes from: points, a square matrix, or condensed distances.
+# Where rows of distances come from: points, or condensed distances.
+
+cpdef enum Linkage:
+    SINGLE
+    COMPLETE
+    AVERAGE
+    WEIGHTED
+    WARD
 
 cdef enum:
     LOOKAHEAD = 96  # loads that a strided read keeps in flight
@@ -6,8 +13,8 @@ cdef enum:
 
 
 cpdef Py_ssize_t row_stride(Py_ssize_t n) noexcept nogil:
-    """Room for n values and a block of padding. An odd count of cache lines avoids conflicts."""
-    return padded(n) + BLOCK + 8
+    """Room for n values in whole blocks. An odd count of cache lines avoids conflicts."""
+    return padded(n) + 8
 
 
 cdef double* aligned_cells(double[::1] buffer, Py_ssize_t count) except NULL:
@@ -21,28 +28,55 @@ cdef inline int64_t condensed_row(int64_t n, int64_t i) noexcept nogil:
     return i * (2 * n - i - 3) // 2 - 1
 
 
-ctypedef struct Pool:  # the items that are left, side by side, so that a scan meets no gaps
+ctypedef struct Span:
+    Py_ssize_t start
+    Py_ssize_t stop
+
+ctypedef struct Pool:  # the items that are left, side by side, so that a scan meets no holes
     Py_ssize_t count
     int64_t* items
     double* blocks  # their coordinates, if the source has any
 
 
+ctypedef struct Form:  # in which a reader wants the distances
+    bint root  # False for powers, where the source has them
+    double scale  # if not 0, it wants the squares of the distances times this
+
+
+cdef inline void square(double* row, Span span, Form form) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(span.start, span.stop if form.scale else 0):
+        row[i] = (row[i] * form.scale) * (row[i] * form.scale)
+
+
 cdef class Source(Owner):
     """A row may run on to the end of its last block, and hold anything for the item itself."""
 
-    cdef readonly Py_ssize_t n
-    cdef readonly Py_ssize_t cost  # of an entry, relative to one that is read in order
-    cdef const Metric* powers_of  # if the rows hold powers
+    cdef readonly Py_ssize_t n, columns
+    cdef const int64_t* names  # each item's leaf, where the two differ
+    cdef Metric metric  # whose powers it can give
+
+    cdef inline int64_t name(self, Py_ssize_t item) noexcept nogil:
+        return item if self.names == NULL else self.names[item]
 
     cdef double greatest(self) noexcept nogil:
         """The order of magnitude of the greatest distance."""
 
-    cdef void row(self, Py_ssize_t i, double* out) noexcept nogil:
-        """Distances from i to all items."""
+    cdef Form form_for(self, Linkage linkage) noexcept nogil:
+        """Ward's linkage gets squares, at a scale that leaves small ones all the range there is."""
+        cdef int exponent
+        if linkage != WARD or self.metric.formula == EUCLIDEAN:
+            return Form(linkage != WARD, 0)
+        frexp(self.greatest(), &exponent)
+        return Form(True, ldexp(1, min(1000, 480 - exponent)))
 
-    cdef void row_to_pool(
-        self, Py_ssize_t i, const Pool* pool, double* out, Action action
-    ) noexcept nogil:
+    cdef void rows(self, Span items, Span targets, Form form, double* out) noexcept nogil:
+        """Write a row for each item, `row_stride` apart, with each target at its own position.
+
+        The targets are whole blocks. Copies of the last item fill its block.
+        """
+
+    cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, Sink sink) noexcept nogil:
         """Distances from i to the pool, to STORE or to KEEP_LESSER."""
 
     cdef Pool full_pool(self, Owner memory) except *:
@@ -63,73 +97,49 @@ cdef class Computed(Source):
     """Rows computed from the points when they are asked for."""
 
     cdef Points points
+    cdef const int64_t[::1] order
+    cdef double* blocks
 
-    def __init__(self, Points points, bint powers):
-        self.points, self.n, self.cost = points, points.n, 1 + points.metric.columns // 4
-        self.powers_of = &points.metric if powers else NULL
+    def __init__(self, Points points, const int64_t[::1] order=None):
+        self.points, self.n, self.columns = points, points.n, points.metric.columns
+        self.metric, self.blocks = points.metric, points.blocks
+        if order is not None:
+            self.order, self.names = order, &order[0]
+            self.blocks = self.doubles(padded(self.n) * self.columns)
+            pack_rows(self.blocks, self.columns, points.rows, self.names, self.n)
 
     cdef double greatest(self) noexcept nogil:
         return self.points.greatest()
 
-    cdef void row(self, Py_ssize_t i, double* out) noexcept nogil:
-        cdef Pool everything = Pool(self.n, NULL, self.points.blocks)
-        self.row_to_pool(i, &everything, out, STORE)
+    cdef inline const double* _point(self, Py_ssize_t item) noexcept nogil:
+        return self.points.row(self.name(item))
 
-    cdef void row_to_pool(
-        self, Py_ssize_t i, const Pool* pool, double* out, Action action
-    ) noexcept nogil:
-        sweep(
-            &self.points.metric, ToPoints(self.points.row(i), pool.blocks), blocks_for(pool.count),
-            Sink(out, action, self.powers_of == NULL, 0),
-        )
+    cdef void rows(self, Span items, Span targets, Form form, double* out) noexcept nogil:
+        cdef Py_ssize_t step = points_in_cache(&self.metric), stride = row_stride(self.n), i
+        cdef Span tile = Span(targets.start, targets.start)
+        cdef double* row
+        while tile.stop < targets.stop:
+            tile, row = Span(tile.stop, min(tile.stop + step, targets.stop)), out
+            for i in range(items.start, items.stop):
+                sweep(
+                    &self.metric, ToPoints(self._point(i), self.blocks + tile.start * self.columns),
+                    blocks_for(tile.stop - tile.start), Sink(row + tile.start, STORE, form.root, 0),
+                )
+                square(row, tile, form)
+                row += stride
+
+    cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, Sink sink) noexcept nogil:
+        sweep(&self.metric, ToPoints(self._point(i), pool.blocks), blocks_for(pool.count), sink)
 
     cdef Pool full_pool(self, Owner memory) except *:
         cdef Pool pool = Source.full_pool(self, memory)
-        cdef Py_ssize_t size = padded(self.n) * self.points.metric.columns
-        pool.blocks = memory.doubles(size)
-        memcpy(pool.blocks, self.points.blocks, size * sizeof(double))
+        cdef Py_ssize_t size = padded(self.n) * self.columns
+        pool.blocks = <double*>memcpy(memory.doubles(size), self.blocks, size * sizeof(double))
         return pool
 
     cdef void take_from(self, Pool* pool, Py_ssize_t place) noexcept nogil:
         Source.take_from(self, pool, place)
-        pack(pool.blocks, self.points.metric.columns, place, self.points.row(pool.items[place]))
-
-
-@cython.final
-cdef class Matrix(Source):
-    """A square matrix in a borrowed buffer, for others to fill."""
-
-    cdef object buffer
-    cdef Points points  # that the distances come from
-    cdef double* cells
-    cdef Py_ssize_t stride
-
-    def __init__(self, Py_ssize_t n, buffer, Points points):
-        self.n, self.cost, self.stride = n, 1, row_stride(n)
-        self.buffer, self.points = buffer, points
-        self.cells = aligned_cells(buffer, padded(n) * self.stride)
-
-    @staticmethod
-    def buffer_size(Py_ssize_t n):
-        return <object>padded(n) * row_stride(n) + 8
-
-    cdef double greatest(self) noexcept nogil:
-        return self.points.greatest()
-
-    cdef void row(self, Py_ssize_t i, double* out) noexcept nogil:
-        memcpy(out, self.cells + i * self.stride, self.n * sizeof(double))
-
-    cdef void row_to_pool(
-        self, Py_ssize_t i, const Pool* pool, double* out, Action action
-    ) noexcept nogil:
-        cdef const double* row = self.cells + i * self.stride
-        cdef const int64_t* items = pool.items
-        cdef double distance
-        cdef Py_ssize_t place
-        for place in range(pool.count):
-            prefetch(row + items[place + LOOKAHEAD])
-            distance = row[items[place]]
-            out[place] = distance if action == STORE else min(out[place], distance)
+        pack(pool.blocks, self.columns, place, self._point(pool.items[place]))
 
 
 ctypedef struct Offsets:  # of an item in condensed distances, as the lower or the higher of a pair
@@ -147,31 +157,45 @@ cdef class Condensed(Source):
     """Some of the rows of SciPy's condensed distances, in any order. They are never copied."""
 
     cdef const double[::1] distances
+    cdef const int64_t[::1] leaves
     cdef Offsets* offsets
+    cdef bint in_order
 
-    def __init__(self, const double[::1] distances, Py_ssize_t n_rows, const int64_t[::1] rows):
+    def __init__(
+        self, const double[::1] distances, Py_ssize_t n_rows, const int64_t[::1] rows,
+        const int64_t[::1] leaves=None,
+    ):
         cdef Py_ssize_t i
-        self.distances, self.n, self.cost = distances, rows.shape[0], 4
+        self.distances, self.n, self.in_order = distances, rows.shape[0], True
+        self.metric.formula = CITYBLOCK  # which has no root
         self.offsets = <Offsets*>self.allocate((self.n + LOOKAHEAD) * sizeof(Offsets))
         for i in range(self.n + LOOKAHEAD):
             self.offsets[i].column = rows[min(i, self.n - 1)]
             self.offsets[i].row = condensed_row(n_rows, self.offsets[i].column)
+            self.in_order &= self.offsets[i].column == min(i, self.n - 1)
+        if leaves is not None:
+            self.leaves, self.names = leaves, &leaves[0]
 
     cdef double greatest(self) noexcept nogil:
         return _magnitudes(&self.distances[0], self.distances.shape[0])[1]
 
-    cdef void row(self, Py_ssize_t i, double* out) noexcept nogil:
+    cdef void rows(self, Span items, Span targets, Form form, double* out) noexcept nogil:
         cdef const double* distances = &self.distances[0]
         cdef const Offsets* offsets = self.offsets
-        cdef Offsets own = offsets[i]
-        cdef Py_ssize_t j
-        for j in range(self.n):
-            prefetch(distances + _cell(own, offsets[j + LOOKAHEAD]))
-            out[j] = distances[_cell(own, offsets[j])]
+        cdef Py_ssize_t stop = min(targets.stop, self.n), i, j, run
+        cdef Offsets own
+        for i in range(items.start, items.stop):
+            own, run = offsets[i], max(targets.start, min(i + 1, stop)) if self.in_order else stop
+            for j in range(targets.start, run):
+                prefetch(distances + _cell(own, offsets[j + LOOKAHEAD]))
+                out[j] = distances[_cell(own, offsets[j])]
+            memcpy(out + run, distances + (own.row + run), (stop - run) * sizeof(double))
+            for j in range(stop, targets.stop):
+                out[j] = out[stop - 1]
+            square(out, targets, form)
+            out += row_stride(self.n)
 
-    cdef void row_to_pool(
-        self, Py_ssize_t i, const Pool* pool, double* out, Action action
-    ) noexcept nogil:
+    cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, Sink sink) noexcept nogil:
         cdef const double* distances = &self.distances[0]
         cdef const Offsets* offsets = self.offsets
         cdef const int64_t* items = pool.items
@@ -183,4 +207,4 @@ cdef class Condensed(Source):
             if far:
                 prefetch(distances + _cell(own, offsets[items[place + LOOKAHEAD]]))
             distance = distances[_cell(own, offsets[items[place]])]
-            out[place] = distance if action == STORE else min(out[place], distance)
+            sink.out[place] = distance if sink.action == STORE else min(sink.out[place], distance)

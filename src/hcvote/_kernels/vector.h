@@ -42,8 +42,6 @@ typedef __m256d vec;
 
 PRIMITIVE vec vload(const double *p) { return _mm256_loadu_pd(p); }
 PRIMITIVE void vstore(double *p, vec a) { _mm256_storeu_pd(p, a); }
-PRIMITIVE void vstream(double *p, vec a) { _mm256_stream_pd(p, a); }
-PRIMITIVE void vstream_end(void) { _mm_sfence(); }
 PRIMITIVE vec vsplat(double x) { return _mm256_set1_pd(x); }
 PRIMITIVE vec vadd(vec a, vec b) { return _mm256_add_pd(a, b); }
 PRIMITIVE vec vsub(vec a, vec b) { return _mm256_sub_pd(a, b); }
@@ -59,6 +57,7 @@ PRIMITIVE unsigned vequal(vec a, vec b) { return _mm256_movemask_pd(_mm256_cmp_p
 PRIMITIVE vec vif_differ(vec a, vec b, vec yes, vec no) {
     return _mm256_blendv_pd(no, yes, _mm256_cmp_pd(a, b, _CMP_NEQ_OQ));
 }
+PRIMITIVE double vfirst(vec a) { return _mm256_cvtsd_f64(a); }
 PRIMITIVE double vleast(vec a) {
     __m128d half = _mm_min_pd(_mm256_castpd256_pd128(a), _mm256_extractf128_pd(a, 1));
     return _mm_cvtsd_f64(_mm_min_sd(half, _mm_unpackhi_pd(half, half)));
@@ -92,8 +91,6 @@ typedef struct { double x[4]; } vec;
 
 PRIMITIVE vec vload(const double *p) LANEWISE(p[i])
 PRIMITIVE void vstore(double *p, vec a) { EACH_LANE p[i] = a.x[i]; }
-PRIMITIVE void vstream(double *p, vec a) { vstore(p, a); }
-PRIMITIVE void vstream_end(void) {}
 PRIMITIVE vec vsplat(double x) LANEWISE(x)
 PRIMITIVE vec vadd(vec a, vec b) LANEWISE(a.x[i] + b.x[i])
 PRIMITIVE vec vsub(vec a, vec b) LANEWISE(a.x[i] - b.x[i])
@@ -108,6 +105,7 @@ PRIMITIVE unsigned vless(vec a, vec b) LANE_BITS(a.x[i] < b.x[i])
 PRIMITIVE unsigned vequal(vec a, vec b) LANE_BITS(a.x[i] == b.x[i])
 PRIMITIVE vec vif_differ(vec a, vec b, vec yes, vec no)
     LANEWISE(a.x[i] < b.x[i] || a.x[i] > b.x[i] ? yes.x[i] : no.x[i])
+PRIMITIVE double vfirst(vec a) { return a.x[0]; }
 PRIMITIVE double vleast(vec a) {
     double low = a.x[0] < a.x[2] ? a.x[0] : a.x[2], high = a.x[1] < a.x[3] ? a.x[1] : a.x[3];
     return low < high ? low : high;

@@ -11,10 +11,10 @@ from .._kernels import core
 from .._runtime import Run
 from .._types import Floats, Progress
 from .condensed import as_condensed, compute_condensed, require_condensed
-from .dense import pair_seconds
 from .forest import forest_of_distances, forest_of_table
 from .metrics import Metric, check_defined, check_metric, check_no_overflow, is_compiled, make_space
 from .modes import Mode
+from .pacing import pair_seconds
 from .tree import Tree, tree_of_rows
 
 

@@ -1,93 +1,108 @@
-"""Drives the algorithms that look at every pair: the chain, Prim's, and the matrix they share."""
+"""Grows trees by looking at every pair: with Prim's algorithm, the chain or the front.
 
-import numpy as np
+The choice changes last bits and the way ties fall, so the data alone decide it. Which linkages
+share a front changes nothing, so memory may decide that. All limits here were measured.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
 
 from .._kernels import core
 from .._runtime import Run
 from .._types import Floats, Ints
+from . import front
+from .pacing import LINKAGES, Buffers, advance
+from .tree import Tree
 
-LINKAGES = {linkage.name.lower(): linkage for linkage in core.Linkage}
-
-_ROWS_BYTES = 512 << 20  # past this, rebuilding a few rows costs less than keeping them all
-_PIECE_VALUES = 20_000_000  # entries that a chain visits between two looks at Ctrl-C
-
-
-class Buffers:
-    """Lends large arrays within one call. Touching fresh pages costs as much as filling them."""
-
-    def __init__(self) -> None:
-        self._idle: dict[int, list[Floats]] = {}
-
-    def take(self, size: int) -> Floats:
-        try:
-            return self._idle[size].pop()
-        except (KeyError, IndexError):
-            self._idle.clear()
-            return np.empty(size)
-
-    def give_back(self, buffer: Floats) -> None:
-        self._idle.setdefault(len(buffer), []).append(buffer)
+_CHAIN_VALUES = 4 << 20  # of its rows. It is no part of the memory limit, or that would decide.
+_CHAIN_TERMS = 22_000  # in a row. With more, computing each distance only once wins.
+_CHAIN_DISTANCES = 1800  # rows. So few always fit, so the chain keeps a search's earlier merges.
+_PRIM_COLUMNS = 8
+_PRIM_ROWS = 40_000  # past this, single linkage keeps to linear memory
+_SMALL_ROWS = 1000
 
 
-def pair_seconds(n: int, columns: int) -> float:
-    """A rough cost of one distance for every pair."""
-    return n * n / 2 * (columns + 4) * 1e-10
+class Measured(NamedTuple):
+    """Points, whose distances are computed when they are needed."""
+
+    points: core.Points
+
+    def alone(self, method: str) -> bool:
+        """Whether the method has an algorithm of its own, rather than a share in a front."""
+        n, columns = self.points.values.shape
+        by_prim = columns <= _PRIM_COLUMNS or n > _PRIM_ROWS
+        return _chain_pays(n, columns) or (method == "single" and by_prim)
+
+    def source(self) -> core.Source:
+        return core.Computed(self.points)
+
+    def front_source(self, run: Run) -> core.Source:
+        return core.Computed(self.points, front.tour(self.source(), run))
 
 
-def matrix_bytes(n: int) -> int:
-    return 8 * core.Matrix.buffer_size(n)
+class Given(NamedTuple):
+    """Condensed distances between `n_rows` rows, of which `rows` stand for the `leaves`."""
+
+    distances: Floats
+    n_rows: int
+    rows: Ints
+    leaves: Ints | None = None  # given only if near rows already come together
+
+    def alone(self, method: str) -> bool:
+        return len(self.rows) < _CHAIN_DISTANCES
+
+    def source(self) -> core.Source:
+        return core.Condensed(*self)
+
+    def front_source(self, run: Run) -> core.Source:
+        if self.leaves is not None:
+            return self.source()
+        order = front.tour(self.source(), run)
+        return core.Condensed(self.distances, self.n_rows, self.rows[order], order)
 
 
-def least_chain_bytes(n: int) -> int:
-    return _chain_bytes(n, core.Chain.fewest_rows(n))
+Distances: TypeAlias = Measured | Given
 
 
-def _chain_bytes(n: int, rows: int) -> int:
-    return 8 * core.Chain.buffer_size(n, rows) + 200 * n
+def is_small(n: int, columns: int, run: Run) -> bool:
+    """Whether `grow_small` serves. It gives the same trees as `merge_all`."""
+    return n < _SMALL_ROWS and _chain_pays(n, columns) and run.fits(n * (8 * n + 40 * columns))
 
 
-def fill_matrix(points: core.Points, buffer: Floats, run: Run) -> core.Matrix:
-    """All distances between the points."""
-    matrix = core.Matrix(points.n, buffer, points)
-    run.over_range(
-        lambda start, stop: core.fill_square(points, matrix, start, stop),
-        core.bands_for(points.n),
-        pair_seconds(*points.values.shape),
-    )
-    return matrix
+def grow_small(
+    source: core.Source, methods: Sequence[str], widths: Ints, unit: float
+) -> list[Tree]:
+    nodes, distance = core.grow_small(source, [LINKAGES[name] for name in methods], widths, unit)
+    return [*map(Tree, nodes, distance)]
 
 
 def merge_all(
-    source: core.Source,
-    method: str,
+    distances: Distances,
+    methods: Sequence[str],
     widths: Ints,
-    merges: core.Merges,
+    merges: Sequence[core.Merges],
     buffers: Buffers,
     run: Run,
-    names: Ints | None = None,
 ) -> None:
-    """Merge the source's items into one cluster. `names` gives their leaves in `merges`."""
-    n = source.n
-    if method == "single":
-        _advance(core.Prim(source, merges), source, run)
+    """Merge everything into one cluster by each method. Several methods must share a front."""
+    source, method = distances.source(), methods[0]
+    if method == "single" and distances.alone(method):
+        advance(core.Prim(source, merges[0]), source, run)
         return
     run.require(
-        least_chain_bytes(n),
-        f"{method} linkage of {n:,} distinct rows",
-        "use fewer rows or single linkage, or call detect, which samples",
+        front.least_bytes(source.n),
+        f"{method} linkage of {source.n:,} distinct rows",
+        "use fewer rows, or call detect, which samples",
     )
-    row_bytes = 8 * core.row_stride(n)
-    rows = min(n, max(_ROWS_BYTES // row_bytes, n // 8))
-    if not run.fits(_chain_bytes(n, rows)):
-        rows = core.Chain.fewest_rows(n) + (run.memory() - least_chain_bytes(n)) // row_bytes
-    buffer = buffers.take(core.Chain.buffer_size(n, rows))
-    chain = core.Chain(source, LINKAGES[method], widths, buffer, merges, names)
-    _advance(chain, source, run)
-    buffers.give_back(buffer)
+    if distances.alone(method):
+        buffer = buffers.take(_CHAIN_VALUES)
+        advance(core.Chain(source, LINKAGES[method], widths, buffer, merges[0]), source, run)
+        buffers.give_back(buffer)
+        if merges[0].is_complete:
+            return
+        run = run.part(0)
+    front.merge_all(distances.front_source(run), methods, widths, merges, buffers, run)
 
 
-def _advance(algorithm: core.Chain | core.Prim, source: core.Source, run: Run) -> None:
-    left, scans = source.n - 1, 1 + _PIECE_VALUES // (source.n * source.cost)
-    while left:
-        before, left = left, algorithm.advance(scans)
-        run.tick((before - left) / (source.n - 1))
+def _chain_pays(n: int, columns: int) -> bool:
+    return n * (columns + 2) < _CHAIN_TERMS

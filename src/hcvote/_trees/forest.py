@@ -1,25 +1,26 @@
 """The trees of several modes on the same rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._input import Table
+from .._kernels import core
 from .._runtime import Run
 from .._types import Floats
+from . import dense
 from .canonical import Leaves, canonical_leaves, given_leaves
 from .condensed import measure_rows, warn_if_distances
-from .dense import Buffers
 from .growing import bytes_for, grow_from_distances, grow_from_points, seconds_for
-from .metrics import Metric, check_defined, is_compiled, make_space
-from .modes import Mode
+from .metrics import check_defined, is_compiled, make_space
+from .modes import Job, Mode, jobs_for
+from .pacing import Buffers
 from .tree import Tree, tree_of_rows
-
-_RELATIVE_COST: dict[Metric, float] = {"divergence": 2.0, "l4": 1.3, "minkowski": 3.0}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,8 +51,8 @@ def forest_of_table(
     table: Table, modes: tuple[Mode, ...], run: Run, executor: Executor | None = None
 ) -> Forest:
     """Check that the modes can measure the user's rows, and grow their trees."""
-    for metric in {mode.metric: None for mode in modes}:
-        check_defined(table, metric)
+    for job in jobs_for(modes):
+        check_defined(table, job.metric)
     warn_if_distances(table.values, stacklevel=4)
     return grow_forest(canonical_leaves(table.values), modes, run, executor)
 
@@ -67,50 +68,50 @@ def grow_forest(
     leaves: Leaves, modes: tuple[Mode, ...], run: Run, executor: Executor | None = None
 ) -> Forest:
     """Grow the trees metric by metric, on this call's threads or on an executor."""
-    places: dict[tuple[Metric, float | None], list[int]] = {}
-    for place, mode in enumerate(modes):
-        places.setdefault((mode.metric, mode.p), []).append(place)
-    jobs = [[modes[place] for place in group] for group in places.values()]
-    n, columns = leaves.points.shape
-    seconds = [
-        seconds_for(n, columns, len(job)) * _RELATIVE_COST.get(job[0].metric, 1) for job in jobs
-    ]
-    if executor is None:
-        buffers, need = Buffers(), bytes_for(n, columns)
-        if not all(is_compiled(job[0].metric) for job in jobs):
-            need += 4 * len(leaves.order) ** 2
-        grown = run.map_in_memory(
-            lambda job, part: _grow_job(leaves, job, buffers, part), jobs, seconds, need
-        )
+    jobs, (n, columns) = jobs_for(modes), leaves.points.shape
+    compiled = all(job.compiled for job in jobs)
+    if executor is None and compiled and dense.is_small(n, columns, run):
+        seconds = seconds_for(n, columns, len(modes))
+        grown = run.map(partial(_grow_small, leaves), jobs, seconds * (len(jobs) > 1))
     else:
-        grown = _grow_remotely(leaves, jobs, seconds, run, executor)
-    trees = {
-        place: tree
-        for group, job_trees in zip(places.values(), grown, strict=True)
-        for place, tree in zip(group, job_trees, strict=True)
-    }
-    return Forest(modes, leaves, [trees[place] for place in range(len(modes))])
+        costs = [seconds_for(n, columns, len(job.methods)) * job.relative_cost for job in jobs]
+        if executor is None:
+            need = bytes_for(n, columns) + (0 if compiled else 4 * len(leaves.order) ** 2)
+            grown = run.map_in_memory(partial(_grow_job, leaves, Buffers()), jobs, costs, need)
+        else:
+            grown = _grow_remotely(leaves, jobs, costs, run, executor)
+    trees: list[Any] = [None] * len(modes)
+    for job, job_trees in zip(jobs, grown, strict=True):
+        for place, tree in zip(job.places, job_trees, strict=True):
+            trees[place] = tree
+    return Forest(modes, leaves, trees)
 
 
-def _grow_job(leaves: Leaves, modes: Sequence[Mode], buffers: Buffers, run: Run) -> list[Tree]:
-    metric, methods = modes[0].metric, [mode.method for mode in modes]
-    if is_compiled(metric):
-        space = make_space(leaves.points, metric, modes[0].p)
-        return grow_from_points(space, leaves.widths, methods, buffers, run)
-    if metric == "precomputed":
+def _grow_small(leaves: Leaves, job: Job) -> list[Tree]:
+    points, unit = make_space(leaves.points, str(job.metric), job.p)
+    return dense.grow_small(core.Computed(points), job.methods, leaves.widths, unit)
+
+
+def _grow_job(leaves: Leaves, buffers: Buffers, job: Job, run: Run) -> list[Tree]:
+    if is_compiled(job.metric):
+        space = make_space(leaves.points, job.metric, job.p)
+        return grow_from_points(space, leaves.widths, job.methods, buffers, run)
+    if job.metric == "precomputed":
         raise ValueError("modes with the metric 'precomputed' cannot be mixed with others")
-    distances, order = measure_rows(leaves, metric, np.arange(len(leaves.order)), run)
+    distances, order = measure_rows(leaves, job.metric, np.arange(len(leaves.order)), run)
     firsts = np.argsort(order)[leaves.order[leaves.starts]]
-    return grow_from_distances(distances, len(order), firsts, leaves.widths, methods, buffers, run)
+    return grow_from_distances(
+        distances, len(order), firsts, leaves.widths, job.methods, buffers, run
+    )
 
 
-def _grow_alone(leaves: Leaves, modes: Sequence[Mode], memory_limit: int | None) -> list[Tree]:
+def _grow_alone(leaves: Leaves, job: Job, memory_limit: int | None) -> list[Tree]:
     # Arrays that crossed the network, either way, may lie at any address. A copy is aligned.
-    return _grow_job(deepcopy(leaves), modes, Buffers(), Run(1, memory_limit))
+    return _grow_job(deepcopy(leaves), Buffers(), job, Run(1, memory_limit))
 
 
 def _grow_remotely(
-    leaves: Leaves, jobs: list[list[Mode]], seconds: list[float], run: Run, executor: Any
+    leaves: Leaves, jobs: list[Job], seconds: list[float], run: Run, executor: Any
 ) -> list[list[Tree]]:
     if not hasattr(executor, "submit"):
         raise TypeError(f"executor must be a concurrent.futures executor, got {executor!r}")

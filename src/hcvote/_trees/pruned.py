@@ -7,7 +7,8 @@ import numpy as np
 from .._kernels import core
 from .._runtime import Run
 from .._types import Floats, Ints
-from .dense import LINKAGES, Buffers, matrix_bytes, merge_all, pair_seconds
+from . import dense, front
+from .pacing import LINKAGES, Buffers, pair_seconds
 
 MOST_CLUSTERS = 8192  # whose linkages go into a matrix
 
@@ -55,21 +56,32 @@ def agglomerate(
     buffers: Buffers,
     run: Run,
 ) -> None:
-    """Complete or average linkage: search while that pays, then finish with the chain."""
+    """Complete or average linkage: search while that pays, then look at every pair."""
     clusters = core.Clusters(tree, widths, LINKAGES[method], merges)
     search_share = 0.9 if clusters.sheds_members else 0.1
     _merge_near(clusters, points, 5 * sweeps, run.part(search_share))
     members, count = core.ClusterMembers(clusters), clusters.count
     del clusters
     run.require(
-        matrix_bytes(count) * 1.1,
+        least_bytes(count),
         f"{method} linkage of {points.n:,} distinct rows",
         "raise the limit, or call detect, which samples",
     )
-    matrix = core.Matrix(count, np.empty(core.Matrix.buffer_size(count)), points)
+    if count == 1:
+        return
+    matrix = np.empty(count * (count - 1) // 2)
     _fill(matrix, members, points.values.shape[1], run.part(1 - search_share))
-    chain_run = run.part(0, 1 - matrix_bytes(count) / run.memory() if count > 1000 else 1)
-    merge_all(matrix, method, members.widths, merges, buffers, chain_run, members.names)
+    front_run = run.part(0, 1 - matrix.nbytes / run.memory() if count > 1000 else 1)
+    distances = dense.Given(matrix, count, np.arange(count), members.names)
+    leaf_widths = np.empty_like(widths)
+    leaf_widths[members.names] = members.widths
+    dense.merge_all(distances, [method], leaf_widths, [merges], buffers, front_run)
+
+
+def least_bytes(count: int) -> int:
+    """The memory that it takes to finish, with this many clusters before or after the search."""
+    count = min(count, MOST_CLUSTERS)
+    return 4 * count * count + front.least_bytes(count)
 
 
 def _merge_near(clusters: core.Clusters, points: core.Points, sweeps: float, run: Run) -> None:
@@ -102,7 +114,7 @@ def _follow_chains(clusters: core.Clusters, down_to: int, round_work: int, run: 
 
 
 def _cost_left_to_matrix(clusters: core.Clusters) -> float:
-    """The seconds that one more merge by search would spare the matrix and its chain."""
+    """The seconds that one more merge by search would spare the matrix and its merges."""
     count, members = clusters.count, clusters.n_members
     if count <= 64:
         return 0.0
@@ -110,7 +122,7 @@ def _cost_left_to_matrix(clusters: core.Clusters) -> float:
     return (5 * count + members / 2 + shed_pairs / 4) * 1e-9
 
 
-def _fill(matrix: core.Matrix, members: core.ClusterMembers, columns: int, run: Run) -> None:
+def _fill(matrix: Floats, members: core.ClusterMembers, columns: int, run: Run) -> None:
     starts = members.starts
     cuts = np.unique(np.searchsorted(starts, [*range(0, starts[-1], _TILE_MEMBERS), starts[-1]]))
     tiles = list(combinations_with_replacement(pairwise(cuts.tolist()), 2))

@@ -118,14 +118,6 @@ class Tree:
         )
 
 
-def tree_of_merges(merges: core.Merges, widths: Ints, unit: float) -> Tree:
-    """The tree on leaves that stand for `widths` rows each."""
-    size = 2 * len(widths) - 1
-    nodes, distance = np.empty((3, size), np.int64), np.empty(size)
-    merges.write_tree(widths, unit, nodes, distance)
-    return Tree(nodes, distance)
-
-
 def tree_of_rows(tree: Tree, leaves: Leaves) -> Tree:
     """Turn a tree of leaves into the tree of their rows. Copies merge first, one by one."""
     n, n_leaves = len(leaves.order), tree.n_leaves

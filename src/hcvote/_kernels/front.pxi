@@ -1,0 +1,90 @@
+# The trees of several linkages from one pass over all pairs.
+#
+# A strip holds the distances from the next batch of items to those from that batch on. It is
+# computed once, in tiles, and every linker takes it in. No matrix is ever held.
+
+cpdef Py_ssize_t batch_for(Py_ssize_t n) noexcept nogil:
+    """Larger batches read the live rows less often, and keep more clusters waiting."""
+    return BLOCK if n < 1000 else MOST_BATCH
+
+
+@cython.final
+cdef class Front(Algorithm):
+    """Ward's linkage must come alone. `widths` and each of `merges` go by the leaves."""
+
+    cdef Source source
+    cdef Form form
+    cdef object borrowed  # keeps alive the linkers, and the arrays that pointers lead into
+    cdef void** linkers
+    cdef readonly Py_ssize_t n_linkers
+    cdef Py_ssize_t batch, end, stride
+    cdef double* strip
+
+    @staticmethod
+    def buffer_size(Py_ssize_t n, rows, n_linkages):
+        """The values that give each linkage this many rows."""
+        return (batch_for(n) + n_linkages * (rows + REBUILD_ROWS)) * row_stride(n) + 8
+
+    def __init__(
+        self, Source source, linkages, const int64_t[::1] widths, double[::1] buffer, merges
+    ):
+        cdef Py_ssize_t n = source.n, count = len(linkages), i
+        self.source, self.n_linkers, self.left = source, count, n
+        self.batch, self.end, self.stride = batch_for(n), padded(n), row_stride(n)
+        cdef Py_ssize_t share = ((buffer.shape[0] - 8) // self.stride - self.batch) // count
+        share = max(share, REBUILD_ROWS + fewest_rows(n))
+        self.strip = aligned_cells(buffer, (self.batch + count * share) * self.stride)
+        self.linkers = <void**>self.allocate(count * sizeof(void*))
+        self.borrowed = [buffer.base, widths.base]
+        cdef LiveRows rows
+        cdef Linker linker
+        for i in range(count):
+            rows, linker = LiveRows.__new__(LiveRows), Linker.__new__(Linker)
+            rows.start(
+                source, linkages[i], self.batch,
+                self.strip + (self.batch + i * share) * self.stride, share - REBUILD_ROWS,
+            )
+            linker.start(rows, &widths[0], merges[i])
+            self.borrowed.append(linker)
+            self.linkers[i] = <void*>linker
+        self.form = rows.form
+
+    cdef void run(self, Py_ssize_t items) noexcept nogil:
+        cdef Py_ssize_t stop = max(0, self.left - items), top
+        while self.left > stop:
+            top = self.source.n - self.left
+            items = min(self.batch, self.left)
+            self.source.rows(Span(top, top + items), Span(top, self.end), self.form, self.strip)
+            self._take(self.strip, Span(0, self.n_linkers))
+
+    def fill(
+        self, double[::1] strip, Py_ssize_t top, Py_ssize_t bottom, Py_ssize_t part,
+        Py_ssize_t parts,
+    ):
+        """Write a part of the strip of several batches, for `link`."""
+        cdef double* cells = aligned_cells(strip, (bottom - top) * self.stride)
+        cdef Py_ssize_t blocks = (self.end - top) // BLOCK
+        cdef Span targets = Span(
+            top + blocks * part // parts * BLOCK, top + blocks * (part + 1) // parts * BLOCK
+        )
+        with nogil:
+            self.source.rows(Span(top, bottom), targets, self.form, cells)
+
+    def link(self, Py_ssize_t linker, double[::1] strip, Py_ssize_t top, Py_ssize_t bottom):
+        """Let one linker take in a filled strip. Different linkers may do so at once."""
+        cdef double* cells = aligned_cells(strip, (bottom - top) * self.stride)
+        with nogil:
+            while top < bottom:
+                self._take(cells, Span(linker, linker + 1))
+                top, cells = top + self.batch, cells + self.batch * self.stride
+
+    cdef void _take(self, const double* strip, Span linkers) noexcept nogil:
+        cdef Py_ssize_t top = (<Linker>self.linkers[linkers.start]).rows.now.arrived, i
+        cdef Py_ssize_t count = min(self.batch, self.source.n - top)
+        cdef double[MOST_BATCH] least_ahead
+        for i in range(count):
+            least_ahead[i] = least_in(strip + i * self.stride, Span(top + self.batch, self.end))
+        for i in range(linkers.start, linkers.stop):
+            (<Linker>self.linkers[i]).take(strip, least_ahead, count)
+        if linkers.start == 0:
+            self.left -= count

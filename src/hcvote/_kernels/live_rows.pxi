@@ -1,0 +1,261 @@
+# A row of distances for each live cluster of one linkage.
+#
+# Items arrive in order, a batch at a time, and each live cluster holds a slot. There are never
+# more slots than items have arrived, so one row has room for both of its parts: the distances to
+# the live clusters, by slot, and from `arrived` on the distances to the items still ahead.
+#
+# Nothing is written down a column, which would miss the cache at every step. Arrivals and merges
+# are logged, and a row replays the log when it is next needed. So when memory runs out, the row of
+# a narrow cluster can be dropped, and built again from its items with the same bits.
+
+cdef enum:
+    MOST_BATCH = 32
+    COLD_AFTER = 128  # arrivals
+    WIDEST_REBUILT = 64
+    REBUILD_ROWS = 7  # the wider child goes first, so each further row at least halves the width
+
+ctypedef struct Step:  # a merge, as other rows see it; no run could finish 2**30 items
+    int32_t kept  # slots
+    int32_t dropped
+    double share
+
+ctypedef struct Moment:
+    int32_t arrived
+    int32_t merged
+
+ctypedef struct Node:  # the items, then the merges
+    int32_t slot  # while its cluster lives, then GONE
+    int32_t n_items
+    int32_t kept  # nodes
+    int32_t dropped
+    int32_t arrived  # when it merged
+
+ctypedef struct Slot:
+    double* row  # NULL if it was dropped
+    const double* ahead  # `row`, or until the next batch the strip's row for a new item
+    Moment current  # how much of the log the row knows
+    int32_t node
+
+
+ctypedef struct Log:
+    Py_ssize_t batch
+    int32_t* slot_of  # by item: where it arrived
+    int32_t* merged_before  # by item
+    Step* steps
+    double* offsets  # Ward's, by step
+
+
+cdef inline void _replay_as(
+    Linkage linkage, Log log, double* row, Moment start, Moment stop
+) noexcept nogil:
+    cdef Py_ssize_t item = start.arrived, t = start.merged, until, first
+    cdef Step step
+    cdef int i
+    while True:
+        until = log.merged_before[item] if item < stop.arrived else stop.merged
+        while t < until:
+            step = log.steps[t]
+            row[step.kept] = vfirst(combined(
+                linkage, Update(step.share, log.offsets[t] if linkage == WARD else 0),
+                vsplat(row[step.kept]), vsplat(row[step.dropped]),
+            ))
+            t += 1
+        if item == stop.arrived:
+            return
+        for first in range(item, min(item + log.batch, stop.arrived), 16):
+            for i in range(BLOCK):
+                row[log.slot_of[first + i]] = row[first + i]
+            item = first + BLOCK
+
+
+cpdef Py_ssize_t fewest_rows(Py_ssize_t n):
+    """With this many rows, one of them always belongs to a cluster that can be rebuilt."""
+    return min(n, n // WIDEST_REBUILT + 3)
+
+
+@cython.final
+cdef class LiveRows(Owner):
+    cdef Source source
+    cdef Form form
+    cdef Linkage linkage
+    cdef bint short_of_rows
+    cdef Py_ssize_t stride, end, n_slots, n_idle
+    cdef Moment now
+    cdef double touched  # keeps the compiler from dropping reads that only warm the cache
+    cdef Log log
+    cdef Node* nodes
+    cdef Slot* slots  # `n_slots` of them matter, in whole blocks
+    cdef double** idle  # rows; the one used last comes first, while it is still in the cache
+    cdef double* scratch  # REBUILD_ROWS rows; the first also stands in for a free slot's
+
+    cdef void start(
+        self, Source source, Linkage linkage, Py_ssize_t batch, double* cells, Py_ssize_t rows
+    ) except *:
+        """`cells` has room for `rows` and REBUILD_ROWS more."""
+        cdef Py_ssize_t end = padded(source.n), i
+        self.source, self.linkage, self.scratch = source, linkage, cells
+        self.form = source.form_for(linkage)
+        self.stride, self.end, self.n_idle = row_stride(source.n), end, rows
+        self.log = Log(
+            batch, <int32_t*>self.allocate(end * sizeof(int32_t)),
+            <int32_t*>self.allocate(end * sizeof(int32_t)),
+            <Step*>self.allocate(end * sizeof(Step)), self.doubles(end),
+        )
+        self.nodes = <Node*>self.allocate(2 * end * sizeof(Node))
+        self.slots = <Slot*>self.allocate(end * sizeof(Slot))
+        self.idle = <double**>self.allocate(rows * sizeof(double*))
+        for i in range(rows):
+            self.idle[i] = cells + (REBUILD_ROWS + rows - 1 - i) * self.stride
+        for i in range(source.n, end):
+            self.log.slot_of[i] = i
+
+    cdef inline void add_slots(self) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(self.n_slots, self.n_slots + BLOCK):
+            self._free(i)
+        self.n_slots += BLOCK
+
+    cdef inline void _free(self, Py_ssize_t index) noexcept nogil:
+        self.slots[index] = Slot(self.scratch, self.scratch, self.now, GONE)
+
+    cdef void admit(self, Py_ssize_t count, const double* strip) noexcept nogil:
+        """Put the next items where the log says. `strip` has their rows from their batch on."""
+        cdef Py_ssize_t first = self.now.arrived, i, j
+        cdef const int32_t* places = self.log.slot_of + first
+        cdef (double*)[MOST_BATCH] rows
+        cdef const double* ahead
+        self.short_of_rows |= self.n_idle < count
+        self.log.merged_before[first] = self.now.merged
+        self.now.arrived += padded(count)
+        for i in range(padded(count)):
+            rows[i] = NULL if self.short_of_rows else self.scratch + self.stride
+        if not self.short_of_rows:
+            for i in range(count):
+                rows[i] = self.idle[self.n_idle - 1 - i]
+            self.n_idle -= count
+            self._read_columns(first, padded(count), rows)
+        for i in range(count):
+            ahead = strip + i * self.stride
+            self.slots[places[i]] = Slot(rows[i], ahead, self.now, first + i)
+            self.nodes[first + i] = Node(places[i], 1, GONE, GONE, 0)
+            for j in range(0 if self.short_of_rows else count):
+                rows[i][places[j]] = ahead[first + j]
+
+    cdef inline void _read_columns(
+        self, Py_ssize_t first, Py_ssize_t count, double** rows
+    ) noexcept nogil:
+        """Copy a batch of entries from every live row to the batch's rows, across."""
+        cdef const Slot* slots = self.slots
+        cdef Py_ssize_t n_slots = self.n_slots, slot, i
+        cdef (double*)[2 * LANES] live, later
+        cdef vec[LANES] upper, lower
+        cdef int k
+        for slot in range(0, n_slots, 8):  # a cache line of each new row
+            for k in range(2 * LANES):
+                live[k] = slots[slot + k].row + first
+                later[k] = slots[min(n_slots - 1, slot + k + BLOCK)].row + first
+            for i in range(0, count, 4):
+                for k in range(LANES):
+                    prefetch(later[k + (i & LANES)] + (i & ~LANES))
+                    prefetch(rows[i + k] + slot + BLOCK)
+                    upper[k], lower[k] = vload(live[k] + i), vload(live[k + LANES] + i)
+                vtranspose(upper)
+                vtranspose(lower)
+                for k in range(LANES):
+                    vstore(rows[i + k] + slot, upper[k])
+                    vstore(rows[i + k] + slot + LANES, lower[k])
+
+    cdef inline void leave_strip(self, Py_ssize_t index) noexcept nogil:
+        cdef Slot* slot = self.slots + index
+        cdef Py_ssize_t first = self.now.arrived
+        if not self.short_of_rows and slot.ahead != slot.row:
+            memcpy(slot.row + first, slot.ahead + first, (self.end - first) * sizeof(double))
+            slot.ahead = slot.row
+
+    cdef inline double* fetch(self, Py_ssize_t index, Py_ssize_t pinned) noexcept nogil:
+        """A live cluster's row, up to date. The row of `pinned` is not dropped for it."""
+        cdef Slot* slot = self.slots + index
+        if slot.row == NULL:
+            self._rebuild(slot, pinned)
+        else:
+            if self.now.arrived - slot.current.arrived > COLD_AFTER:
+                # Reading the row in order brings it in far faster than the replay's jumps would.
+                self.touched = least_in(slot.row, Span(0, self.n_slots))
+                self.touched += least_in(slot.row, Span(slot.current.arrived, self.now.arrived))
+            self._replay(slot.row, slot.current, self.now)
+        slot.current = self.now
+        return slot.row
+
+    cdef inline double merge(
+        self, Py_ssize_t kept, Py_ssize_t dropped, double kept_width, double dropped_width
+    ) noexcept nogil:
+        """Returns the least distance from the new cluster to the items ahead."""
+        cdef double* row = self.fetch(kept, kept)
+        cdef double* freed = self.fetch(dropped, kept)
+        cdef Slot a = self.slots[kept], b = self.slots[dropped]
+        cdef Py_ssize_t t = self.now.merged
+        cdef Update update = update_for(self.linkage, kept_width, dropped_width, row[dropped])
+        cdef Span ahead = Span(self.now.arrived, self.end)
+        cdef Node* nodes = self.nodes
+        self.log.steps[t], self.log.offsets[t] = Step(kept, dropped, update.share), update.offset
+        nodes[self.end + t] = Node(
+            kept, nodes[a.node].n_items + nodes[b.node].n_items, a.node, b.node, self.now.arrived
+        )
+        nodes[a.node].slot = nodes[b.node].slot = GONE
+        self.now.merged += 1
+        self.slots[kept] = Slot(row, row, self.now, self.end + t)
+        self._free(dropped)
+        self.idle[self.n_idle], self.n_idle = freed, self.n_idle + 1
+        combine(self.linkage, update, row, freed, row, Span(0, self.n_slots))
+        return combine(self.linkage, update, a.ahead, b.ahead, row, ahead)
+
+    cdef inline void _replay(self, double* row, Moment start, Moment stop) noexcept nogil:
+        if self.linkage == SINGLE:
+            _replay_as(SINGLE, self.log, row, start, stop)
+        elif self.linkage == COMPLETE:
+            _replay_as(COMPLETE, self.log, row, start, stop)
+        elif self.linkage == WARD:
+            _replay_as(WARD, self.log, row, start, stop)
+        else:
+            _replay_as(AVERAGE, self.log, row, start, stop)
+
+    cdef void _rebuild(self, Slot* slot, Py_ssize_t pinned) noexcept nogil:
+        if self.n_idle == 0:
+            self._drop_a_row(pinned)
+        self.n_idle -= 1
+        slot.ahead = slot.row = self.idle[self.n_idle]
+        self._build(slot.node, self.now, slot.row, self.scratch)
+
+    cdef void _drop_a_row(self, Py_ssize_t pinned) noexcept nogil:
+        """Free the row of the narrowest cluster, and among those the longest unused."""
+        cdef Slot* victim = NULL
+        cdef Slot* slot
+        cdef Py_ssize_t i
+        cdef int64_t rank, lowest = 1LL << 62
+        for i in range(self.n_slots):
+            slot = self.slots + i
+            if slot.node != GONE and slot.row != NULL and i != pinned:
+                rank = self.nodes[slot.node].n_items * self.end + slot.current.merged
+                if rank < lowest:
+                    victim, lowest = slot, rank
+        self.idle[0], self.n_idle, victim.row = victim.row, 1, NULL
+
+    cdef void _build(
+        self, Py_ssize_t index, Moment until, double* out, double* spare
+    ) noexcept nogil:
+        """A node's row at a later moment. The recursion is at most WIDEST_REBUILT deep."""
+        cdef Node node = self.nodes[index]
+        if index < self.end:
+            self.source.rows(Span(index, index + 1), Span(0, self.end), self.form, out)
+            self._replay(out, Moment(0, 0), until)
+            return
+        cdef Py_ssize_t t = index - self.end
+        cdef Moment then = Moment(node.arrived, t)
+        cdef bint swap = self.nodes[node.dropped].n_items > self.nodes[node.kept].n_items
+        self._build(node.dropped if swap else node.kept, then, out, spare)
+        self._build(node.kept if swap else node.dropped, then, spare, spare + self.stride)
+        combine(
+            self.linkage, Update(self.log.steps[t].share, self.log.offsets[t]),
+            spare if swap else out, out if swap else spare, out, Span(0, self.end),
+        )
+        self._replay(out, Moment(node.arrived, t + 1), until)

@@ -1,0 +1,50 @@
+"""What the drivers of the kernels share: rough costs, short pieces of work, and buffers."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .._kernels import core
+from .._runtime import Run
+from .._types import Floats
+
+LINKAGES = {linkage.name.lower(): linkage for linkage in core.Linkage}
+
+_PIECE_SECONDS = 0.01  # between two looks at Ctrl-C and for an idle thread
+
+
+class Buffers:
+    """Lends large arrays within one call. Touching fresh pages costs as much as filling them."""
+
+    def __init__(self) -> None:
+        self._idle: dict[int, list[Floats]] = {}
+
+    def take(self, size: int) -> Floats:
+        try:
+            return self._idle[size].pop()
+        except (KeyError, IndexError):
+            self._idle.clear()
+            return np.empty(size)
+
+    def give_back(self, buffer: Floats) -> None:
+        self._idle.setdefault(len(buffer), []).append(buffer)
+
+
+def pair_seconds(n: int, columns: int) -> float:
+    """A rough cost of one distance for every pair."""
+    return n * n / 2 * (columns + 4) * 1e-10
+
+
+def items_in(seconds: float, source: core.Source) -> int:
+    """About how many items an algorithm that looks at every pair takes in this time."""
+    return 1 + int(seconds * source.n / pair_seconds(source.n, source.columns + 20))
+
+
+def advance(
+    algorithm: core.Algorithm, source: core.Source, run: Run, until: Callable[[], bool] = bool
+) -> None:
+    """Run an algorithm that looks at every pair, to its end or until it is told to stop."""
+    items = items_in(_PIECE_SECONDS, source)
+    while (before := algorithm.left) and not until():
+        algorithm.advance(items)
+        run.tick((before**2 - algorithm.left**2) / source.n**2)
