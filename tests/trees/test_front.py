@@ -15,7 +15,7 @@ WAITING = np.sqrt(np.arange(1.0, 1100))[:, None]  # each point's nearest is the 
 
 @pytest.fixture
 def forced(monkeypatch):
-    for limit in ("_CHAIN_TERMS", "_CHAIN_DISTANCES", "_PRIM_COLUMNS"):
+    for limit in ("_CHAIN_ROWS", "_WARD_CHAIN_ROWS", "PRIM_COLUMNS"):
         monkeypatch.setattr(dense, limit, 0)
 
 
@@ -61,5 +61,6 @@ def test_threads_that_share_strips_change_no_bit(forced, monkeypatch, method):
 
 @pytest.mark.parametrize("method", METHODS[1:])
 def test_takes_over_from_a_chain_that_runs_out_of_rows(monkeypatch, method):
+    monkeypatch.setattr(dense, "_WARD_CHAIN_ROWS", 2000)
     monkeypatch.setattr(dense, "_CHAIN_VALUES", 50 * len(WAITING))
     replay(hcvote.linkage(WAITING, method), hcvote.pdist(WAITING), method)

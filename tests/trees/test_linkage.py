@@ -6,6 +6,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 import hcvote
+from hcvote._trees import contraction, growing
 
 METHODS = ["single", "complete", "average", "weighted", "ward"]
 METRICS = [*PAPER_METRICS, "minkowski", "sqeuclidean", "cosine", "correlation", "mahalanobis"]
@@ -154,3 +155,16 @@ def test_bad_arguments(arguments, error, message):
 def test_bad_exponents(metric, p):
     with pytest.raises(ValueError, match=r"^p "):
         hcvote.pdist([0, 1], metric, p=p)
+
+
+@pytest.mark.parametrize("shrink", [2, 16])
+def test_single_linkage_of_distances_in_rounds(monkeypatch, shrink):
+    monkeypatch.setattr(growing, "_CONTRACTED_ROWS", 0)
+    monkeypatch.setattr(contraction, "_SHRINK", shrink)
+    monkeypatch.setattr(contraction, "_PIECE_VALUES", 3000)
+    rng = np.random.default_rng(0)
+    for n in [*range(2, 40), *rng.integers(40, 400, 20)]:
+        untied = rng.random(n * (n - 1) // 2)
+        assert_array_equal(hcvote.linkage(untied), hierarchy.linkage(untied))
+        for tied in (rng.integers(0, n, len(untied)), hcvote.pdist(awkward_table(rng, n, 2))):
+            replay(hcvote.linkage(tied), tied.astype(float), "single")

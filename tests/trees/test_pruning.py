@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import PAPER_METRICS, awkward_table, condensed, replay
 
 import hcvote
-from hcvote._trees import dense, growing, pruned
+from hcvote._trees import dense, growing, kdtree, pruned
 
 METHODS = ["single", "complete", "average"]
 
@@ -20,7 +20,7 @@ def pruned_linkage(monkeypatch):
             patch.setattr(pruned, "MOST_CLUSTERS", down_to)
             patch.setattr(pruned, "_cost_left_to_matrix", lambda _: 0)
             patch.setattr(pruned, "_TILE_MEMBERS", 50)
-            patch.setattr(pruned, "_SPLIT_ALONE", 100)
+            patch.setattr(kdtree, "_SPLIT_ALONE", 100)
             return hcvote.linkage(*arguments, **options)
 
     return linkage

@@ -66,11 +66,16 @@ cdef inline double block_least(const double* block) noexcept nogil:
     return vleast(block_min(block))
 
 
+cdef inline vec block_max(const double* block) noexcept nogil:
+    return vmax(vmax(vload(block), vload(block + 4)), vmax(vload(block + 8), vload(block + 12)))
+
+
+cdef inline double vgreatest(vec a) noexcept nogil:
+    return -vleast(vsub(vsplat(0), a))
+
+
 cdef inline double block_greatest(const double* block) noexcept nogil:
-    cdef vec most = vmax(
-        vmax(vload(block), vload(block + 4)), vmax(vload(block + 8), vload(block + 12))
-    )
-    return -vleast(vsub(vsplat(0), most))
+    return vgreatest(block_max(block))
 
 
 cdef inline unsigned block_equal(const double* block, double value) noexcept nogil:

@@ -35,7 +35,7 @@ cdef class Clusters(Owner):
     cdef Metric metric
     cdef bint complete
     cdef readonly bint sheds_members
-    cdef readonly Py_ssize_t count, n_members
+    cdef readonly Py_ssize_t count, n_members, columns
     cdef Py_ssize_t next_start, largest
     cdef KdTree tree
     cdef int64_t* listed  # the clusters that were alive when the tree was built, by entry
@@ -52,6 +52,7 @@ cdef class Clusters(Owner):
         cdef Py_ssize_t n = tree.n, columns = tree.metric.columns, i
         self.points, self.metric, self.merges = tree.points, tree.metric, merges
         self.complete, self.count, self.n_members, self.largest = linkage == COMPLETE, n, n, 1
+        self.columns = columns
         self.sheds_members = self.complete and columns <= THINNED_COLUMNS
         if self.complete:
             merges.powers_of = tree.metric

@@ -39,6 +39,14 @@ cdef class KdOrder(Owner):
         with nogil:
             self._arrange(self.items + start, stop - start)
 
+    def rows_in_order(self):
+        order = np.empty(self.n, np.int64)
+        cdef int64_t[::1] view = order
+        cdef Py_ssize_t i
+        for i in range(self.n):
+            view[i] = self.items[i].index
+        return order
+
     cdef void _arrange(self, Keyed* items, Py_ssize_t n) noexcept nogil:
         cdef Py_ssize_t half
         while n > BLOCK:

@@ -129,7 +129,7 @@ cdef vec _raised(vec base, double p) noexcept nogil:
 
 
 cdef inline vec _add_term(Term* term, vec total, Pair pair, int v) noexcept nogil:
-    cdef bint balance = Term is Absolute or (Term is Square and v & 1)
+    cdef bint balance = Term is Absolute or Term is Largest or (Term is Square and v & 1)
     cdef vec gap = vsub_on_multiplier(pair.a, pair.b) if balance else vsub(pair.a, pair.b)
     if Term is Absolute:
         return vadd(total, vabs(gap))

@@ -1,45 +1,49 @@
 # All pairwise distances, each computed once, in tiles that stay in the cache.
 
-cdef void distance_tile(
-    Points points, const double* queries, Py_ssize_t n_queries,
-    Py_ssize_t start, Py_ssize_t stop, double* out, Py_ssize_t stride,
+cdef inline void _divide(double* values, Py_ssize_t count, double unit) noexcept nogil:
+    cdef Py_ssize_t i
+    if unit == 2:  # as for the cosine, where a division would double the time
+        for i in range(count):
+            values[i] *= 0.5
+    elif unit != 1:
+        for i in range(count):
+            values[i] /= unit
+
+
+cdef inline void _part_of_block(
+    Points points, Py_ssize_t i, Span span, double unit, double* row
 ) noexcept nogil:
-    """Distances from some rows to the points from `start`, a multiple of 16, to `stop`."""
-    cdef Py_ssize_t step = points_in_cache(&points.metric), first = start, query
-    while first < stop:
-        for query in range(n_queries):
-            distances_to(
-                &points.metric, queries + query * points.metric.columns, points.block_of(first),
-                blocks_for(min(step, stop - first)), out + query * stride + first - start,
-            )
-        first += step
+    """Write fewer than 16 distances from point i, to points of one block."""
+    cdef double[BLOCK] block
+    if span.start < span.stop:
+        distances_to(&points.metric, points.row(i), points.block_of(span.start), 1, block)
+        _divide(block, BLOCK, unit)
+        memcpy(
+            row + span.start, block + span.start % BLOCK, (span.stop - span.start) * sizeof(double)
+        )
 
 
 def fill_condensed(Points points, double[::1] out, double unit, Py_ssize_t start, Py_ssize_t stop):
     """SciPy's condensed distances, divided by `unit`, for the rows from `start` to `stop`."""
-    cdef Py_ssize_t n = points.n, height, width, top, left, right, i, j, first
-    width = min(points_in_cache(&points.metric) * 4, 512)
-    height = BLOCK if n < 2000 else max(BLOCK, 4 * TILE_VALUES // width)  # tall wastes the diagonal
-    cdef Owner memory = Owner()
-    cdef double* tile = memory.doubles(height * width)
+    cdef Py_ssize_t n = points.n, whole = n // BLOCK * BLOCK, step = points_in_cache(&points.metric)
+    cdef Py_ssize_t height = BLOCK if n < 2000 else 2 * BLOCK, top = start, left, right, first, i
     cdef double* row
+    stop = min(stop, n - 1)
     with nogil:
-        top = start
         while top < stop:
-            height = min(height, stop - top)
             left = (top + 1) // BLOCK * BLOCK
             while left < n:
-                right = min(n, left + width)
-                distance_tile(points, points.row(top), height, left, right, tile, width)
-                for i in range(top, min(top + height, right - 1)):
-                    first = max(left, i + 1)
-                    row = tile + (i - top) * width + first - left
-                    if unit == 2:  # as for the cosine, where a division would double the time
-                        for j in range(right - first):
-                            row[j] *= 0.5
-                    elif unit != 1:
-                        for j in range(right - first):
-                            row[j] /= unit
-                    memcpy(&out[condensed_row(n, i) + first], row, (right - first) * sizeof(double))
+                right = min(n, left + step)
+                for i in range(top, min(top + height, stop, right - 1)):
+                    row, first = &out[0] + condensed_row(n, i), max(left, i + 1)
+                    _part_of_block(points, i, Span(first, min(padded(first), n)), unit, row)
+                    first = padded(first)
+                    if first < min(right, whole):
+                        distances_to(
+                            &points.metric, points.row(i), points.block_of(first),
+                            (min(right, whole) - first) // BLOCK, row + first,
+                        )
+                        _divide(row + first, min(right, whole) - first, unit)
+                    _part_of_block(points, i, Span(max(first, whole), right), unit, row)
                 left = right
             top += height

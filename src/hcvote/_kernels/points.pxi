@@ -105,15 +105,3 @@ cdef (double, double) _magnitudes(const double* values, Py_ssize_t count) noexce
 def magnitudes(const double[:, ::1] values):
     """The least magnitude above zero, and the greatest."""
     return _magnitudes(&values[0, 0], values.shape[0] * values.shape[1])
-
-
-def are_distances(const double[::1] values):
-    """Whether all values are finite and none is negative."""
-    cdef Py_ssize_t i, count = values.shape[0]
-    cdef unsigned right = 15
-    cdef vec x
-    with nogil:
-        for i in range(0, count, 4):
-            x = _load_before(&values[0], i, count)
-            right &= vless(x, vsplat(INFINITY)) & ~vless(x, vsplat(0))
-    return right == 15

@@ -22,7 +22,9 @@ cdef class Prim(Pooled):
         while self.pool.count > stop:
             self.source.row_to_pool(self.newest, &self.pool, Sink(gaps, KEEP_LESSER, False, 0))
             place = self.place_of(gaps, self.least_of(gaps))
-            self.merges.add_edge(self.newest, self.pool.items[place], gaps[place])
+            self.merges.add_edge(
+                self.source.name(self.newest), self.source.name(self.pool.items[place]), gaps[place]
+            )
             self.newest, gaps[place] = self.pool.items[place], gaps[self.pool.count - 1]
             self.source.take_from(&self.pool, place)
         self.left = stop

@@ -188,3 +188,29 @@ def sort_rows(const double[:, ::1] values):
                 order[start + i], settled[start + i] = result[i].index, column
                 first[start + i] = i == 0 or result[i].key != result[i - 1].key
     return order_array, is_first
+
+
+def distinct_rows(const double[:, ::1] values):
+    """The distinct rows in order, with no -0.0.
+
+    Then the copies of each, the order of all rows, and each row's distinct one.
+    """
+    order_array, is_first = sort_rows(values)
+    cdef const int64_t[::1] order = order_array
+    cdef const uint8_t[::1] first = is_first.view(np.uint8)
+    cdef Py_ssize_t n = values.shape[0], count = 0, i, column
+    for i in range(n):
+        count += first[i]
+    points_array, widths_array = np.empty((count, values.shape[1])), np.zeros(count, np.int64)
+    leaf_array = np.empty(n, np.int64)
+    cdef double[:, ::1] points = points_array
+    cdef int64_t[::1] widths = widths_array, leaf_of = leaf_array
+    cdef Py_ssize_t leaf = -1
+    with nogil:
+        for i in range(n):
+            leaf += first[i]
+            widths[leaf] += 1
+            leaf_of[order[i]] = leaf
+            for column in range(values.shape[1] if first[i] else 0):
+                points[leaf, column] = values[order[i], column] + 0.0
+    return points_array, widths_array, order_array, leaf_array

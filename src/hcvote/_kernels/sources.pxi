@@ -142,6 +142,32 @@ cdef class Computed(Source):
         pack(pool.blocks, self.columns, place, self._point(pool.items[place]))
 
 
+cdef double _greatest_distance(const double[::1] values) noexcept nogil:
+    """The greatest value; or infinity, if any is negative or not a number."""
+    cdef Py_ssize_t count = values.shape[0], i
+    cdef vec x, least = vsplat(0), greatest = vsplat(0), zeros = vsplat(0)
+    cdef const double* block
+    cdef double[BLOCK] rest
+    for i in range(0, count, 16):
+        block = &values[i]
+        if i + BLOCK > count:
+            fill(rest, BLOCK, 0)
+            block = <double*>memcpy(rest, block, (count - i) * sizeof(double))
+        least, greatest = vmin(least, block_min(block)), vmax(greatest, block_max(block))
+        # A sum keeps the NaN that a minimum may lose.
+        x = vadd(vadd(vload(block), vload(block + 4)), vadd(vload(block + 8), vload(block + 12)))
+        zeros = vadd(zeros, vmin(vsplat(0), x))
+    return vgreatest(greatest) if vleast(least) >= 0 and vequal(zeros, zeros) == 15 else INFINITY
+
+
+def are_distances(const double[::1] values):
+    """Whether all values are finite and none is negative."""
+    cdef double greatest
+    with nogil:
+        greatest = _greatest_distance(values)
+    return greatest < INFINITY
+
+
 ctypedef struct Offsets:  # of an item in condensed distances, as the lower or the higher of a pair
     int64_t row
     int64_t column
@@ -159,7 +185,7 @@ cdef class Condensed(Source):
     cdef const double[::1] distances
     cdef const int64_t[::1] leaves
     cdef Offsets* offsets
-    cdef bint in_order
+    cdef readonly bint in_order
 
     def __init__(
         self, const double[::1] distances, Py_ssize_t n_rows, const int64_t[::1] rows,
@@ -177,7 +203,7 @@ cdef class Condensed(Source):
             self.leaves, self.names = leaves, &leaves[0]
 
     cdef double greatest(self) noexcept nogil:
-        return _magnitudes(&self.distances[0], self.distances.shape[0])[1]
+        return _greatest_distance(self.distances)
 
     cdef void rows(self, Span items, Span targets, Form form, double* out) noexcept nogil:
         cdef const double* distances = &self.distances[0]

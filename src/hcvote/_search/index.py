@@ -6,7 +6,7 @@ import numpy as np
 
 from .._kernels import core
 from .._runtime import Run
-from .._trees.pruned import kd_tree
+from .._trees.kdtree import kd_tree
 from .._types import Floats, Ints
 
 _SKETCH_FROM_COLUMNS = 8

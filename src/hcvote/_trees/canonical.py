@@ -16,13 +16,7 @@ class Leaves:
     points: Floats  # one row a leaf; no columns if only distances are known
     widths: Ints  # the copies of each leaf
     order: Ints  # all rows, leaf by leaf
-
-    @cached_property
-    def of_row(self) -> Ints:
-        """The leaf of each row."""
-        leaf = np.empty_like(self.order)
-        leaf[self.order] = np.arange(len(self.widths)).repeat(self.widths)
-        return leaf
+    of_row: Ints  # the leaf of each row
 
     @cached_property
     def starts(self) -> Ints:
@@ -32,13 +26,10 @@ class Leaves:
 
 def canonical_leaves(values: Floats) -> Leaves:
     """Sort the rows and gather the copies. -0.0 counts as 0.0."""
-    order, is_first = core.sort_rows(values)
-    bounds = np.concatenate((is_first, [True])).nonzero()[0]
-    points = values.take(order[is_first], axis=0)
-    points += 0.0
-    return Leaves(points, bounds[1:] - bounds[:-1], order)
+    return Leaves(*core.distinct_rows(values))
 
 
 def given_leaves(n: int) -> Leaves:
     """Leaves for precomputed distances: the rows as they come."""
-    return Leaves(np.empty((n, 0)), np.ones(n, np.int64), np.arange(n))
+    rows = np.arange(n)
+    return Leaves(np.empty((n, 0)), np.ones(n, np.int64), rows, rows)

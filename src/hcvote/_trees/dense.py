@@ -11,15 +11,19 @@ from .._kernels import core
 from .._runtime import Run
 from .._types import Floats, Ints
 from . import front
+from .kdtree import kd_order
 from .pacing import LINKAGES, Buffers, advance
 from .tree import Tree
 
-_CHAIN_VALUES = 4 << 20  # of its rows. It is no part of the memory limit, or that would decide.
-_CHAIN_TERMS = 22_000  # in a row. With more, computing each distance only once wins.
-_CHAIN_DISTANCES = 1800  # rows. So few always fit, so the chain keeps a search's earlier merges.
-_PRIM_COLUMNS = 8
+PRIM_COLUMNS = 14  # with more, single linkage shares a front
+
+_KD_COLUMNS = 4  # with more, a tour keeps near points together better than k-d order
+_CHAIN_VALUES = 4 << 20  # in its rows. The memory limit has no say here, or it would choose.
+_CHAIN_ROWS = 5000
+_CHAIN_DISTANCES = 2000  # rows. Theirs always fit, so the chain keeps a search's earlier merges.
 _PRIM_ROWS = 40_000  # past this, single linkage keeps to linear memory
 _SMALL_ROWS = 1000
+_WARD_CHAIN_ROWS = 1000  # the chain divides three times as often as the front
 
 
 class Measured(NamedTuple):
@@ -30,14 +34,20 @@ class Measured(NamedTuple):
     def alone(self, method: str) -> bool:
         """Whether the method has an algorithm of its own, rather than a share in a front."""
         n, columns = self.points.values.shape
-        by_prim = columns <= _PRIM_COLUMNS or n > _PRIM_ROWS
-        return _chain_pays(n, columns) or (method == "single" and by_prim)
+        by_prim = method == "single" and (columns <= PRIM_COLUMNS or n > _PRIM_ROWS)
+        return by_prim or _chain_pays(method, n, columns)
 
     def source(self) -> core.Source:
         return core.Computed(self.points)
 
     def front_source(self, run: Run) -> core.Source:
-        return core.Computed(self.points, front.tour(self.source(), run))
+        n, columns = self.points.values.shape
+        if n < 4 * columns:  # copying the points in another order would cost more than it gains
+            return self.source()
+        if columns > _KD_COLUMNS:
+            return core.Computed(self.points, front.tour(self.source(), run))
+        order = kd_order(self.points.values, self.points, run)
+        return core.Computed(self.points, order.rows_in_order())
 
 
 class Given(NamedTuple):
@@ -49,9 +59,9 @@ class Given(NamedTuple):
     leaves: Ints | None = None  # given only if near rows already come together
 
     def alone(self, method: str) -> bool:
-        return len(self.rows) < _CHAIN_DISTANCES
+        return len(self.rows) < _CHAIN_DISTANCES and _chain_pays(method, len(self.rows), 0)
 
-    def source(self) -> core.Source:
+    def source(self) -> core.Condensed:
         return core.Condensed(*self)
 
     def front_source(self, run: Run) -> core.Source:
@@ -66,7 +76,9 @@ Distances: TypeAlias = Measured | Given
 
 def is_small(n: int, columns: int, run: Run) -> bool:
     """Whether `grow_small` serves. It gives the same trees as `merge_all`."""
-    return n < _SMALL_ROWS and _chain_pays(n, columns) and run.fits(n * (8 * n + 40 * columns))
+    return (
+        n < _SMALL_ROWS and _chain_pays("ward", n, columns) and run.fits(n * (8 * n + 40 * columns))
+    )
 
 
 def grow_small(
@@ -104,5 +116,7 @@ def merge_all(
     front.merge_all(distances.front_source(run), methods, widths, merges, buffers, run)
 
 
-def _chain_pays(n: int, columns: int) -> bool:
-    return n * (columns + 2) < _CHAIN_TERMS
+def _chain_pays(method: str, n: int, columns: int) -> bool:
+    """It keeps fewer rows than a front, but each linkage computes its own distances."""
+    cheap = n * columns * min(columns, 32) < 200_000
+    return cheap and n < (_WARD_CHAIN_ROWS if method == "ward" else _CHAIN_ROWS)

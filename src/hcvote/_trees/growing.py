@@ -8,12 +8,14 @@ from collections.abc import Callable, Mapping, Sequence
 from .._kernels import core
 from .._runtime import Run
 from .._types import Floats, Ints
-from . import dense, front, pruned
+from . import contraction, dense, front, pruned
+from .kdtree import kd_tree
 from .metrics import Space
 from .pacing import Buffers, pair_seconds
 from .tree import Tree
 
 _PRUNED_COLUMNS = 24
+_CONTRACTED_ROWS = 280
 _PROBES = 32
 _LEAST_SWEEPS = 3
 
@@ -41,15 +43,16 @@ def grow_from_points(
     run.require(_linear_bytes(n, columns), f"a tree of {n:,} distinct rows", advice)
     searched = [method for method in methods if _may_prune(method, n, columns)]
     if searched:
-        kd_tree = pruned.kd_tree(points, run)
-        sweeps = kd_tree.reach(_PROBES, 1.5)
-        searched = [name for name in searched if _pruning_pays(name, n, sweeps, points.convex)]
+        tree = kd_tree(points, run)
+        sweeps = tree.reach(_PROBES, 1.5)
+        cost = sweeps * (2 if columns > dense.PRIM_COLUMNS else 1)  # all three would share a front
+        searched = [name for name in searched if _pruning_pays(name, n, cost, points.convex)]
 
     def search(method: str, merges: core.Merges, part: Run) -> None:
         if method == "single":
-            pruned.span(kd_tree, sweeps, merges, part)
+            pruned.span(tree, sweeps, merges, part)
         else:
-            pruned.agglomerate(points, kd_tree, sweeps, method, widths, merges, buffers, part)
+            pruned.agglomerate(points, tree, sweeps, method, widths, merges, buffers, part)
 
     searches, need = dict.fromkeys(searched, search), bytes_for(n, columns)
     return _grow(dense.Measured(points), methods, searches, widths, space.unit, need, buffers, run)
@@ -66,6 +69,15 @@ def grow_from_distances(
 ) -> list[Tree]:
     """A tree for each method, whose leaves are the given rows of the condensed distances."""
     distances, n = dense.Given(condensed, n_rows, rows), len(rows)
+    if "single" in methods and n == n_rows > _CONTRACTED_ROWS and distances.source().in_order:
+        merges, others = core.Merges(n), [name for name in methods if name != "single"]
+        contraction.span(condensed, n, merges, run.part(1 / len(methods)))
+        rest = run.part(len(others) / len(methods))
+        trees = (
+            grow_from_distances(condensed, n, rows, widths, others, buffers, rest) if others else []
+        )
+        trees.insert(methods.index("single"), Tree(*core.write_tree(merges, widths, 1.0)))
+        return trees
     if dense.is_small(n, 0, run):
         return dense.grow_small(distances.source(), methods, widths, 1.0)
     return _grow(distances, methods, {}, widths, 1.0, front.least_bytes(n), buffers, run)
@@ -109,7 +121,7 @@ def _pruning_pays(method: str, n: int, sweeps: float, convex: bool) -> bool:
     """`sweeps` is the cost of a typical search in the k-d tree."""
     if method == "single":
         return n > 1500 + 140 * sweeps
-    sweeps /= min(2, max(1, n / 12_000))  # the chain slows down as its rows outgrow the cache
+    sweeps /= min(2, max(1, n / 12_000))  # the front slows down as its rows outgrow the cache
     return method in ("complete", "average") and n > 3500 + (170 if convex else 300) * sweeps
 
 

@@ -8,33 +8,14 @@ from .._kernels import core
 from .._runtime import Run
 from .._types import Floats, Ints
 from . import dense, front
+from .kdtree import kd_tree
 from .pacing import LINKAGES, Buffers, pair_seconds
 
 MOST_CLUSTERS = 8192  # whose linkages go into a matrix
 
-_SPLIT_ALONE = 1 << 15  # rows that one thread puts in k-d order
 _SWEEP_SECONDS = 1e-8
 _PIECE_SWEEPS = 3_000_000
 _TILE_MEMBERS = 4096
-
-
-def kd_tree(
-    points: core.Points,
-    run: Run,
-    boxes: tuple[Floats, Floats] | None = None,
-    chosen: Ints | None = None,
-) -> core.KdTree:
-    """A k-d tree of the points, or of boxes (low and high corners) under the points' metric.
-
-    It holds the `chosen` ones, or all.
-    """
-    order = core.KdOrder(points.values if boxes is None else boxes[0] + boxes[1], points, chosen)
-    bounds = [0, order.n]
-    while large := [(a, b) for a, b in pairwise(bounds) if b - a > _SPLIT_ALONE]:
-        bounds = sorted(bounds + run.map(lambda part: order.halve(*part), large, order.n * 1e-8))
-        run.tick()
-    run.map(lambda part: order.arrange(*part), pairwise(bounds), order.n * 1e-7)
-    return core.KdTree(order, points, *(boxes or ()))
 
 
 def span(tree: core.KdTree, sweeps: float, merges: core.Merges, run: Run) -> None:
@@ -119,7 +100,7 @@ def _cost_left_to_matrix(clusters: core.Clusters) -> float:
     if count <= 64:
         return 0.0
     shed_pairs = members * members / (2 * count) if clusters.sheds_members else 0
-    return (5 * count + members / 2 + shed_pairs / 4) * 1e-9
+    return (5 * count + members / 2 + shed_pairs / 4 ** max(1, clusters.columns - 1)) * 1e-9
 
 
 def _fill(matrix: Floats, members: core.ClusterMembers, columns: int, run: Run) -> None:
