@@ -76,9 +76,8 @@ Distances: TypeAlias = Measured | Given
 
 def is_small(n: int, columns: int, run: Run) -> bool:
     """Whether `grow_small` serves. It gives the same trees as `merge_all`."""
-    return (
-        n < _SMALL_ROWS and _chain_pays("ward", n, columns) and run.fits(n * (8 * n + 40 * columns))
-    )
+    by_chain = n < _SMALL_ROWS and _chain_pays("ward", n, columns)
+    return by_chain and run.fits(n * (8 * n + 40 * columns))
 
 
 def grow_small(

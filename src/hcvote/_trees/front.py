@@ -13,6 +13,7 @@ from .pacing import LINKAGES, Buffers, advance, items_in
 
 _ROWS_BYTES = 512 << 20  # for each linkage; or two thirds of the rows, if that is more
 _STRIP_SECONDS = 0.002  # of a strip that threads share
+_TOO_CHEAP_TO_SHARE = range(1, 5)  # columns
 
 
 def least_bytes(n: int) -> int:
@@ -55,7 +56,11 @@ def merge_all(
 
     batch = core.batch_for(n)
     height = -(-items_in(_STRIP_SECONDS, source) // batch) * batch
-    may_share = 3 * height < n and run.fits(_bytes(n, rows, count) + 2 * height * row_bytes)
+    may_share = (
+        3 * height < n
+        and (count > 1 or source.columns not in _TOO_CHEAP_TO_SHARE)
+        and run.fits(_bytes(n, rows, count) + 2 * height * row_bytes)
+    )
     advance(front, source, run, until=lambda: may_share and run.has_idle_thread)
     if front.left:
         _advance_together(front, n, height, run)
