@@ -17,7 +17,6 @@ from .tree import Tree
 
 PRIM_COLUMNS = 14  # with more, single linkage shares a front
 
-_KD_COLUMNS = 4  # with more, a tour keeps near points together better than k-d order
 _CHAIN_VALUES = 4 << 20  # in its rows. The memory limit has no say here, or it would choose.
 _CHAIN_ROWS = 5000
 _CHAIN_DISTANCES = 2000  # rows. Theirs always fit, so the chain keeps a search's earlier merges.
@@ -44,7 +43,7 @@ class Measured(NamedTuple):
         n, columns = self.points.values.shape
         if n < 4 * columns:  # copying the points in another order would cost more than it gains
             return self.source()
-        if columns > _KD_COLUMNS:
+        if columns > front.NARROW_COLUMNS:
             return core.Computed(self.points, front.tour(self.source(), run))
         order = kd_order(self.points.values, self.points, run)
         return core.Computed(self.points, order.rows_in_order())

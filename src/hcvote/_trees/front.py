@@ -11,9 +11,10 @@ from .._runtime import Run
 from .._types import Ints
 from .pacing import LINKAGES, Buffers, advance, items_in
 
-_ROWS_BYTES = 512 << 20  # for each linkage; or two thirds of the rows, if that is more
+NARROW_COLUMNS = 4  # where k-d order keeps near points together, and few clusters wait
+
+_ROWS_BYTES = 512 << 20  # that each linkage may keep, however few the items
 _STRIP_SECONDS = 0.002  # of a strip that threads share
-_TOO_CHEAP_TO_SHARE = range(1, 5)  # columns
 
 
 def least_bytes(n: int) -> int:
@@ -44,7 +45,8 @@ def merge_all(
     `least_bytes` must fit.
     """
     n, count, row_bytes = source.n, len(methods), 8 * core.row_stride(source.n)
-    rows = min(n, max(_ROWS_BYTES // row_bytes, n * 2 // 3))
+    narrow = 0 < source.columns <= NARROW_COLUMNS
+    rows = min(n, max(_ROWS_BYTES // row_bytes, n // 4 if narrow else n * 2 // 3))
     if not run.fits(_bytes(n, rows, count)):
         if count > 1 and not run.fits(_bytes(n, n // 4 + 3, count)):
             for method, own in zip(methods, merges, strict=True):
@@ -58,7 +60,7 @@ def merge_all(
     height = -(-items_in(_STRIP_SECONDS, source) // batch) * batch
     may_share = (
         3 * height < n
-        and (count > 1 or source.columns not in _TOO_CHEAP_TO_SHARE)
+        and (count > 1 or not narrow)  # such distances cost less than handing them over
         and run.fits(_bytes(n, rows, count) + 2 * height * row_bytes)
     )
     advance(front, source, run, until=lambda: may_share and run.has_idle_thread)
