@@ -59,6 +59,14 @@ def test_threads_that_share_strips_change_no_bit(forced, monkeypatch, method):
         assert_array_equal(hcvote.linkage(y, method, n_jobs=3), hcvote.linkage(y, method, n_jobs=1))
 
 
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_more_merges_wait_than_one_call_makes(forced, n_jobs):
+    X = np.sqrt(np.arange(1.0, 3500))[:, None] * np.ones(5)
+    for y in (X, hcvote.pdist(X)):
+        found = hcvote.linkage(y, "weighted", n_jobs=n_jobs)
+        assert_allclose(found[:, 2:], hierarchy.linkage(y, "weighted")[:, 2:], rtol=1e-9)
+
+
 @pytest.mark.parametrize("method", METHODS[1:])
 def test_takes_over_from_a_chain_that_runs_out_of_rows(monkeypatch, method):
     monkeypatch.setattr(dense, "_WARD_CHAIN_ROWS", 2000)

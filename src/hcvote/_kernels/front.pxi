@@ -50,12 +50,19 @@ cdef class Front(Algorithm):
         self.form = rows.form
 
     cdef void run(self, Py_ssize_t items) noexcept nogil:
-        cdef Py_ssize_t stop = max(0, self.left - items), top
-        while self.left > stop:
-            top = self.source.n - self.left
-            items = min(self.batch, self.left)
-            self.source.rows(Span(top, top + items), Span(top, self.end), self.form, self.strip)
+        cdef Py_ssize_t n = self.source.n, top = (<Linker>self.linkers[0]).rows.now.arrived
+        cdef Py_ssize_t stop = min(n, top + items), i
+        cdef bint unfinished = False
+        while top < stop:
+            self.source.rows(
+                Span(top, min(n, top + self.batch)), Span(top, self.end), self.form, self.strip
+            )
             self._take(self.strip, Span(0, self.n_linkers))
+            top += self.batch
+        for i in range(self.n_linkers if top >= n else 0):
+            (<Linker>self.linkers[i]).go_on()
+            unfinished |= (<Linker>self.linkers[i]).n_live > 1
+        self.left = max(n - top, unfinished)
 
     def fill(
         self, double[::1] strip, Py_ssize_t top, Py_ssize_t bottom, Py_ssize_t part,
@@ -86,5 +93,3 @@ cdef class Front(Algorithm):
             least_ahead[i] = least_in(strip + i * self.stride, Span(top + self.batch, self.end))
         for i in range(linkers.start, linkers.stop):
             (<Linker>self.linkers[i]).take(strip, least_ahead, count)
-        if linkers.start == 0:
-            self.left -= count

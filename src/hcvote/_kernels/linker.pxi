@@ -7,6 +7,9 @@
 # Single linkage need not wait for the neighbour to agree. The merged cluster goes by the
 # neighbour's name, which every later edge of the other part reaches at no greater distance.
 
+cdef enum:
+    MOST_MERGES = 1024  # in one call, so that Ctrl-C is seen
+
 ctypedef struct Cluster:
     double ahead  # the least linkage to the items that had not arrived at `looked`
     double width
@@ -20,7 +23,7 @@ cdef class Linker(Owner):
     cdef LiveRows rows
     cdef Merges merges
     cdef Linkage linkage
-    cdef Py_ssize_t n, n_live, next_review
+    cdef Py_ssize_t n, n_live, down_to, next_review
     cdef const int64_t* widths  # by leaf
     cdef Cluster* clusters  # by slot, as are the next two
     cdef double* gaps  # to the nearest live cluster; minus infinity for a free slot
@@ -59,6 +62,7 @@ cdef class Linker(Owner):
             if self.linkage == WARD:
                 self.inverse_widths[slot] = self.inverse_widths[first + i]
         self.n_live += count
+        self.down_to = max(1, self.n_live - MOST_MERGES)
         for i in range(count):
             self._search(places[i], True)
             self._set_ahead(places[i], least_ahead[i])
@@ -69,6 +73,11 @@ cdef class Linker(Owner):
             self._review()
         for i in range(count):
             self.rows.leave_strip(places[i])
+
+    cdef void go_on(self) noexcept nogil:
+        """Once all items have arrived: make some of the merges that are left."""
+        self.down_to = max(1, self.n_live - MOST_MERGES)
+        self._review()
 
     cdef inline void _find_free(self, int32_t* places, Py_ssize_t count) noexcept nogil:
         """The lowest free slots, so that the highest ones empty and rows stay short."""
@@ -107,7 +116,7 @@ cdef class Linker(Owner):
         """Merge along the chain from a live slot, until it meets a cluster that must wait."""
         cdef int32_t* chain = self.chain
         cdef Py_ssize_t depth = 0, other
-        while self.n_live > 1 and self._is_ready(top):
+        while self.n_live > self.down_to and self._is_ready(top):
             other = self.rows.nodes[self.clusters[top].nearest].slot
             if self.linkage != SINGLE:
                 if not self._is_ready(other):

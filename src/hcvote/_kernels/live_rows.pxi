@@ -36,7 +36,6 @@ ctypedef struct Slot:
     Moment current  # how much of the log the row knows
     int32_t node
 
-
 ctypedef struct Log:
     Py_ssize_t batch
     int32_t* slot_of  # by item: where it arrived

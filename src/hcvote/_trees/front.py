@@ -64,8 +64,9 @@ def merge_all(
         and run.fits(_bytes(n, rows, count) + 2 * height * row_bytes)
     )
     advance(front, source, run, until=lambda: may_share and run.has_idle_thread)
-    if front.left:
+    if front.left > 1:
         _advance_together(front, n, height, run)
+    advance(front, source, run.part(0))
     buffers.give_back(buffer)
 
 
