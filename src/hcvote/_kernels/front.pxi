@@ -62,7 +62,7 @@ cdef class Front(Algorithm):
         for i in range(self.n_linkers if top >= n else 0):
             (<Linker>self.linkers[i]).go_on()
             unfinished |= (<Linker>self.linkers[i]).n_live > 1
-        self.left = max(n - top, unfinished)
+        self.left = n - top if top < n else <Py_ssize_t>unfinished
 
     def fill(
         self, double[::1] strip, Py_ssize_t top, Py_ssize_t bottom, Py_ssize_t part,
