@@ -107,6 +107,7 @@ def threads():
         ("complete", tree("complete"), uniform, 300_000, 2),
         ("average", tree("average"), uniform, 50_000, 2),
         ("average", tree("average"), gaussian, 5000, 200),
+        ("ward", tree("ward"), gaussian, 8000, 40),
         ("ward", tree("ward"), uniform, 20_000, 4),
     ]:
         X = make(*shape)

@@ -15,14 +15,25 @@ from timing import added_memory, duration, print_header, print_row, race
 import hcvote
 
 
+SHAPES = {  # made inputs, then real tables
+    "tuned": (
+        [(blobs, 200, 2), (blobs, 2000, 8), (blobs, 10_000, 2), (gaussian, 10_000, 32)],
+        [("10_cover", 10_000, True), ("25_musk", None, False)],
+    ),
+    "also-tuned": (
+        [(lognormal, 500, 4), (uniform, 8000, 3), (blobs, 4000, 80)],
+        [("44_Wilt",), ("19_landsat",), ("26_optdigits",)],
+    ),
+    "untuned": (
+        [(blobs, 350, 5), (uniform, 3000, 12), (lognormal, 12_000, 3)],
+        [("38_thyroid",), ("6_cardio",), ("35_SpamBase",)],
+    ),
+}
+
+
 def shapes(name, data):
     """Inputs by label. Real tables are left out if there is no folder of them."""
-    if name == "tuned":
-        made = [(blobs, 200, 2), (blobs, 2000, 8), (blobs, 10_000, 2), (gaussian, 10_000, 32)]
-        real = [("10_cover", 10_000, True), ("25_musk", None, False)]
-    else:
-        made = [(lognormal, 500, 4), (uniform, 8000, 3), (blobs, 4000, 80)]
-        real = [("44_Wilt",), ("19_landsat",), ("26_optdigits",)]
+    made, real = SHAPES[name]
     for make, n, columns in made:
         yield make.__name__, make(n, columns)
     for table, *options in real if data else []:
@@ -47,7 +58,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--adbench", help="a folder of ADBench .npz files")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--shapes", nargs="+", default=["tuned", "untuned"])
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--quick", action="store_true", help="skip SciPy and the peer's memory")
     args = parser.parse_args()
     if not args.adbench:
