@@ -14,7 +14,6 @@ from timing import added_memory, duration, print_header, print_row, race
 
 import hcvote
 
-
 SHAPES = {  # made inputs, then real tables
     "tuned": (
         [(blobs, 200, 2), (blobs, 2000, 8), (blobs, 10_000, 2), (gaussian, 10_000, 32)],

@@ -73,6 +73,7 @@ class Algorithm:
 
 # prim
 class Prim(Algorithm):
+    order: Ints
     def __init__(self, source: Source, merges: Merges) -> None: ...
 
 # contraction
@@ -104,12 +105,7 @@ def batch_for(n: int) -> int: ...
 class Front(Algorithm):
     n_linkers: int
     def __init__(
-        self,
-        source: Source,
-        linkages: Sequence[Linkage],
-        widths: Ints,
-        buffer: Floats,
-        merges: Sequence[Merges],
+        self, source: Source, merges: dict[Linkage, Merges], widths: Ints, buffer: Floats
     ) -> None: ...
     @staticmethod
     def buffer_size(n: int, rows: int, n_linkages: int) -> int: ...

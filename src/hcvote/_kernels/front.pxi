@@ -10,7 +10,7 @@ cpdef Py_ssize_t batch_for(Py_ssize_t n) noexcept nogil:
 
 @cython.final
 cdef class Front(Algorithm):
-    """Ward's linkage must come alone. `widths` and each of `merges` go by the leaves."""
+    """`merges` has an entry for each linkage; Ward's must come alone. `widths` go by the leaves."""
 
     cdef Source source
     cdef Form form
@@ -25,10 +25,8 @@ cdef class Front(Algorithm):
         """The values that give each linkage this many rows."""
         return (batch_for(n) + n_linkages * (rows + REBUILD_ROWS)) * row_stride(n) + 8
 
-    def __init__(
-        self, Source source, linkages, const int64_t[::1] widths, double[::1] buffer, merges
-    ):
-        cdef Py_ssize_t n = source.n, count = len(linkages), i
+    def __init__(self, Source source, dict merges, const int64_t[::1] widths, double[::1] buffer):
+        cdef Py_ssize_t n = source.n, count = len(merges), i
         self.source, self.n_linkers, self.left = source, count, n
         self.batch, self.end, self.stride = batch_for(n), padded(n), row_stride(n)
         cdef Py_ssize_t share = ((buffer.shape[0] - 8) // self.stride - self.batch) // count
@@ -38,13 +36,13 @@ cdef class Front(Algorithm):
         self.borrowed = [buffer.base, widths.base]
         cdef LiveRows rows
         cdef Linker linker
-        for i in range(count):
+        for i, (linkage, own) in enumerate(merges.items()):
             rows, linker = LiveRows.__new__(LiveRows), Linker.__new__(Linker)
             rows.start(
-                source, linkages[i], self.batch,
+                source, linkage, self.batch,
                 self.strip + (self.batch + i * share) * self.stride, share - REBUILD_ROWS,
             )
-            linker.start(rows, &widths[0], merges[i])
+            linker.start(rows, &widths[0], own)
             self.borrowed.append(linker)
             self.linkers[i] = <void*>linker
         self.form = rows.form

@@ -28,3 +28,15 @@ cdef class Prim(Pooled):
             self.newest, gaps[place] = self.pool.items[place], gaps[self.pool.count - 1]
             self.source.take_from(&self.pool, place)
         self.left = stop
+
+    @property
+    def order(self):
+        """Once it has finished: the leaves in the order taken."""
+        order = np.empty(self.source.n, np.int64)
+        cdef int64_t[::1] view = order
+        cdef const Ends* ends = self.merges.ends + self.merges.count - (self.source.n - 1)
+        cdef Py_ssize_t i
+        view[0] = self.source.name(0)
+        for i in range(1, self.source.n):
+            view[i] = ends[i - 1].b
+        return order

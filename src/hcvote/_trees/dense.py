@@ -15,7 +15,7 @@ from .kdtree import kd_order
 from .pacing import LINKAGES, Buffers, advance
 from .tree import Tree
 
-PRIM_COLUMNS = 14  # with more, single linkage shares a front
+PRIM_COLUMNS = 14  # with more, a pass of its own costs more than a share in a front
 
 _CHAIN_VALUES = 4 << 20  # in its rows. The memory limit has no say here, or it would choose.
 _CHAIN_ROWS = 5000
@@ -30,23 +30,35 @@ class Measured(NamedTuple):
 
     points: core.Points
 
+    @property
+    def _affords_a_pass(self) -> bool:
+        """A term of the divergence costs as much as three others."""
+        return self.points.values.shape[1] * (1 if self.points.convex else 3) <= PRIM_COLUMNS
+
+    @property
+    def prim_leads(self) -> bool:
+        """Whether a front follows Prim's order. That is the best order, but takes a pass."""
+        n, columns = self.points.values.shape
+        cheap = columns > front.NARROW_COLUMNS and self._affords_a_pass
+        return cheap and not _chain_pays("average", n, columns)
+
     def alone(self, method: str) -> bool:
         """Whether the method has an algorithm of its own, rather than a share in a front."""
         n, columns = self.points.values.shape
-        by_prim = method == "single" and (columns <= PRIM_COLUMNS or n > _PRIM_ROWS)
-        return by_prim or _chain_pays(method, n, columns)
+        by_prim = method == "single" and (self._affords_a_pass or n > _PRIM_ROWS)
+        return (by_prim and not self.prim_leads) or _chain_pays(method, n, columns)
 
-    def source(self) -> core.Source:
-        return core.Computed(self.points)
+    def source(self, order: Ints | None = None) -> core.Source:
+        return core.Computed(self.points, order)
 
-    def front_source(self, run: Run) -> core.Source:
+    def order(self, run: Run) -> Ints | None:
+        """In which a front should take the items, unless Prim's algorithm leads."""
         n, columns = self.points.values.shape
         if n < 4 * columns:  # copying the points in another order would cost more than it gains
-            return self.source()
+            return None
         if columns > front.NARROW_COLUMNS:
-            return core.Computed(self.points, front.tour(self.source(), run))
-        order = kd_order(self.points.values, self.points, run)
-        return core.Computed(self.points, order.rows_in_order())
+            return front.tour(self.source(), run)
+        return kd_order(self.points.values, self.points, run).rows_in_order()
 
 
 class Given(NamedTuple):
@@ -57,17 +69,20 @@ class Given(NamedTuple):
     rows: Ints
     leaves: Ints | None = None  # given only if near rows already come together
 
+    @property
+    def prim_leads(self) -> bool:
+        return False
+
     def alone(self, method: str) -> bool:
         return len(self.rows) < _CHAIN_DISTANCES and _chain_pays(method, len(self.rows), 0)
 
-    def source(self) -> core.Condensed:
-        return core.Condensed(*self)
-
-    def front_source(self, run: Run) -> core.Source:
-        if self.leaves is not None:
-            return self.source()
-        order = front.tour(self.source(), run)
+    def source(self, order: Ints | None = None) -> core.Condensed:
+        if order is None:
+            return core.Condensed(*self)
         return core.Condensed(self.distances, self.n_rows, self.rows[order], order)
+
+    def order(self, run: Run) -> Ints | None:
+        return front.tour(self.source(), run) if self.leaves is None else None
 
 
 Distances: TypeAlias = Measured | Given
@@ -87,17 +102,12 @@ def grow_small(
 
 
 def merge_all(
-    distances: Distances,
-    methods: Sequence[str],
-    widths: Ints,
-    merges: Sequence[core.Merges],
-    buffers: Buffers,
-    run: Run,
+    distances: Distances, merges: dict[str, core.Merges], widths: Ints, buffers: Buffers, run: Run
 ) -> None:
     """Merge everything into one cluster by each method. Several methods must share a front."""
-    source, method = distances.source(), methods[0]
-    if method == "single" and distances.alone(method):
-        advance(core.Prim(source, merges[0]), source, run)
+    source, method = distances.source(), next(iter(merges))
+    if [*merges] == ["single"] and (distances.prim_leads or distances.alone(method)):
+        advance(core.Prim(source, merges[method]), source, run)
         return
     run.require(
         front.least_bytes(source.n),
@@ -106,12 +116,18 @@ def merge_all(
     )
     if distances.alone(method):
         buffer = buffers.take(_CHAIN_VALUES)
-        advance(core.Chain(source, LINKAGES[method], widths, buffer, merges[0]), source, run)
+        advance(core.Chain(source, LINKAGES[method], widths, buffer, merges[method]), source, run)
         buffers.give_back(buffer)
-        if merges[0].is_complete:
+        if merges[method].is_complete:
             return
         run = run.part(0)
-    front.merge_all(distances.front_source(run), methods, widths, merges, buffers, run)
+    if distances.prim_leads:
+        merges = {"single": core.Merges(source.n)} | merges
+        prim = core.Prim(source, merges.pop("single"))
+        advance(prim, source, run.part(0.2))
+        front.merge_all(distances.source(prim.order), merges, widths, buffers, run.part(0.8))
+    else:
+        front.merge_all(distances.source(distances.order(run)), merges, widths, buffers, run)
 
 
 def _chain_pays(method: str, n: int, columns: int) -> bool:

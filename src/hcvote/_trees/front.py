@@ -1,6 +1,6 @@
 """Drives the front: one pass over all pairs that several linkages, and several threads, share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from operator import call
 
@@ -33,28 +33,23 @@ def tour(source: core.Source, run: Run) -> Ints:
 
 
 def merge_all(
-    source: core.Source,
-    methods: Sequence[str],
-    widths: Ints,
-    merges: Sequence[core.Merges],
-    buffers: Buffers,
-    run: Run,
+    source: core.Source, merges: dict[str, core.Merges], widths: Ints, buffers: Buffers, run: Run
 ) -> None:
     """Merge the source's items into one cluster by each method, in one pass if that fits.
 
     `least_bytes` must fit.
     """
-    n, count, row_bytes = source.n, len(methods), 8 * core.row_stride(source.n)
+    n, count, row_bytes = source.n, len(merges), 8 * core.row_stride(source.n)
     narrow = 0 < source.columns <= NARROW_COLUMNS
     rows = min(n, max(_ROWS_BYTES // row_bytes, n // 4 if narrow else n * 2 // 3))
     if not run.fits(_bytes(n, rows, count)):
         if count > 1 and not run.fits(_bytes(n, n // 4 + 3, count)):
-            for method, own in zip(methods, merges, strict=True):
-                merge_all(source, [method], widths, [own], buffers, run.part(1 / count))
+            for method, own in merges.items():
+                merge_all(source, {method: own}, widths, buffers, run.part(1 / count))
             return
         rows = (run.memory() - _bytes(n, 0, count)) // (row_bytes * count)
     buffer = buffers.take(core.Front.buffer_size(n, rows, count))
-    front = core.Front(source, [LINKAGES[name] for name in methods], widths, buffer, merges)
+    front = core.Front(source, {LINKAGES[name]: merges[name] for name in merges}, widths, buffer)
 
     batch = core.batch_for(n)
     height = -(-items_in(_STRIP_SECONDS, source) // batch) * batch

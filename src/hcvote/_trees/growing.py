@@ -41,12 +41,19 @@ def grow_from_points(
     points, (n, columns) = space.points, space.points.values.shape
     advice = "use fewer rows, or call detect, which samples"
     run.require(_linear_bytes(n, columns), f"a tree of {n:,} distinct rows", advice)
-    searched = [method for method in methods if _may_prune(method, n, columns)]
+    distances = dense.Measured(points)
+    # Where Prim's algorithm leads a front, single linkage is free unless the front is spared too.
+    judged_as = {
+        name: "average" if name == "single" and distances.prim_leads else name for name in methods
+    }
+    searched = [name for name in methods if _may_prune(judged_as[name], n, columns)]
     if searched:
         tree = kd_tree(points, run)
         sweeps = tree.reach(_PROBES, 1.5)
         cost = sweeps * (2 if columns > dense.PRIM_COLUMNS else 1)  # all three would share a front
-        searched = [name for name in searched if _pruning_pays(name, n, cost, points.convex)]
+        searched = [
+            name for name in searched if _pruning_pays(judged_as[name], n, cost, points.convex)
+        ]
 
     def search(method: str, merges: core.Merges, part: Run) -> None:
         if method == "single":
@@ -55,7 +62,7 @@ def grow_from_points(
             pruned.agglomerate(points, tree, sweeps, method, widths, merges, buffers, part)
 
     searches, need = dict.fromkeys(searched, search), bytes_for(n, columns)
-    return _grow(dense.Measured(points), methods, searches, widths, space.unit, need, buffers, run)
+    return _grow(distances, methods, searches, widths, space.unit, need, buffers, run)
 
 
 def grow_from_distances(
@@ -100,13 +107,13 @@ def _grow(
         groups.setdefault(name if alone else "shared", []).append(name)
 
     def job(group: list[str], part: Run) -> None:
-        merges = [core.Merges(n) for _ in group]
+        merges = {name: core.Merges(n) for name in group}
         if group[0] in searches:
-            searches[group[0]](group[0], merges[0], part)
+            searches[group[0]](group[0], merges[group[0]], part)
         else:
-            dense.merge_all(distances, group, widths, merges, buffers, part)
-        for name, own in zip(group, merges, strict=True):
-            trees[name] = Tree(*core.write_tree(own, widths, unit))
+            dense.merge_all(distances, merges, widths, buffers, part)
+        for name in group:
+            trees[name] = Tree(*core.write_tree(merges[name], widths, unit))
 
     seconds = [seconds_for(n, 0, len(group) - (name == "single")) for name, group in groups.items()]
     run.map_in_memory(job, list(groups.values()), seconds, bytes_each)

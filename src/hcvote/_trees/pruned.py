@@ -56,7 +56,7 @@ def agglomerate(
     distances = dense.Given(matrix, count, np.arange(count), members.names)
     leaf_widths = np.empty_like(widths)
     leaf_widths[members.names] = members.widths
-    dense.merge_all(distances, [method], leaf_widths, [merges], buffers, front_run)
+    dense.merge_all(distances, {method: merges}, leaf_widths, buffers, front_run)
 
 
 def least_bytes(count: int) -> int:
