@@ -43,6 +43,10 @@ cdef enum:
     GONE = -1  # in place of an index
     BRIEF = 10000  # values: for fewer, handing over the GIL costs more than the work
 
+ctypedef struct Span:
+    Py_ssize_t start
+    Py_ssize_t stop
+
 
 cdef inline Py_ssize_t blocks_for(Py_ssize_t count) noexcept nogil:
     return <size_t>(count + BLOCK - 1) // BLOCK

@@ -1,0 +1,103 @@
+# SciPy's condensed distances, as a source of rows.
+
+cdef enum:
+    CACHED_CONDENSED = 1600  # rows whose distances need no prefetching
+
+
+cdef inline int64_t condensed_row(int64_t n, int64_t i) noexcept nogil:
+    """The pair i < j lies at this offset plus j."""
+    return i * (2 * n - i - 3) // 2 - 1
+
+
+cdef double _greatest_distance(const double[::1] values) noexcept nogil:
+    """The greatest value; or infinity, if any is negative or not a number."""
+    cdef Py_ssize_t count = values.shape[0], i
+    cdef vec x, least = vsplat(0), greatest = vsplat(0), zeros = vsplat(0)
+    cdef const double* block
+    cdef double[BLOCK] rest
+    for i in range(0, count, 16):
+        block = &values[i]
+        if i + BLOCK > count:
+            fill(rest, BLOCK, 0)
+            block = <double*>memcpy(rest, block, (count - i) * sizeof(double))
+        least, greatest = vmin(least, block_min(block)), vmax(greatest, block_max(block))
+        # A sum keeps the NaN that a minimum may lose.
+        x = vadd(vadd(vload(block), vload(block + 4)), vadd(vload(block + 8), vload(block + 12)))
+        zeros = vadd(zeros, vmin(vsplat(0), x))
+    return vgreatest(greatest) if vleast(least) >= 0 and vequal(zeros, zeros) == 15 else INFINITY
+
+
+def are_distances(const double[::1] values):
+    """Whether all values are finite and none is negative."""
+    cdef double greatest
+    with nogil:
+        greatest = _greatest_distance(values)
+    return greatest < INFINITY
+
+
+ctypedef struct Offsets:  # of an item in condensed distances, as the lower or the higher of a pair
+    int64_t row
+    int64_t column
+
+
+cdef inline int64_t _cell(Offsets a, Offsets b) noexcept nogil:
+    """Both offsets rise with the item. Any cell will do for an item and itself."""
+    return max(0, min(a.row, b.row) + max(a.column, b.column))
+
+
+@cython.final
+cdef class Condensed(Source):
+    """Some of the rows of SciPy's condensed distances, in any order. They are never copied."""
+
+    cdef const double[::1] distances
+    cdef const int64_t[::1] leaves
+    cdef Offsets* offsets
+    cdef readonly bint in_order
+
+    def __init__(
+        self, const double[::1] distances, Py_ssize_t n_rows, const int64_t[::1] rows,
+        const int64_t[::1] leaves=None,
+    ):
+        cdef Py_ssize_t i
+        self.distances, self.n, self.in_order = distances, rows.shape[0], True
+        self.metric.formula = CITYBLOCK  # which has no root
+        self.offsets = <Offsets*>self.allocate((self.n + LOOKAHEAD) * sizeof(Offsets))
+        for i in range(self.n + LOOKAHEAD):
+            self.offsets[i].column = rows[min(i, self.n - 1)]
+            self.offsets[i].row = condensed_row(n_rows, self.offsets[i].column)
+            self.in_order &= self.offsets[i].column == min(i, self.n - 1)
+        if leaves is not None:
+            self.leaves, self.names = leaves, &leaves[0]
+
+    cdef double greatest(self) noexcept nogil:
+        return _greatest_distance(self.distances)
+
+    cdef void rows(self, Span items, Span targets, Form form, double* out) noexcept nogil:
+        cdef const double* distances = &self.distances[0]
+        cdef const Offsets* offsets = self.offsets
+        cdef Py_ssize_t stop = min(targets.stop, self.n), i, j, run
+        cdef Offsets own
+        for i in range(items.start, items.stop):
+            own, run = offsets[i], max(targets.start, min(i + 1, stop)) if self.in_order else stop
+            for j in range(targets.start, run):
+                prefetch(distances + _cell(own, offsets[j + LOOKAHEAD]))
+                out[j] = distances[_cell(own, offsets[j])]
+            memcpy(out + run, distances + (own.row + run), (stop - run) * sizeof(double))
+            for j in range(stop, targets.stop):
+                out[j] = out[stop - 1]
+            square(out, targets, form)
+            out += row_stride(self.n)
+
+    cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, Sink sink) noexcept nogil:
+        cdef const double* distances = &self.distances[0]
+        cdef const Offsets* offsets = self.offsets
+        cdef const int64_t* items = pool.items
+        cdef Offsets own = offsets[i]
+        cdef bint far = self.n > CACHED_CONDENSED
+        cdef Py_ssize_t place
+        cdef double distance
+        for place in range(pool.count):
+            if far:
+                prefetch(distances + _cell(own, offsets[items[place + LOOKAHEAD]]))
+            distance = distances[_cell(own, offsets[items[place]])]
+            sink.out[place] = distance if sink.action == STORE else min(sink.out[place], distance)
