@@ -34,7 +34,8 @@ timed = set()
 
 def report(name, *calls):
     timed.add(name.partition(",")[0])
-    calls[0]()  # imports, and simulates a null distribution
+    for call in calls:
+        call()  # imports, and simulates a null distribution
     print_row(name, *map(duration, race(*calls, budget=0.01)[0]))
 
 
