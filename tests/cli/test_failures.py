@@ -81,6 +81,13 @@ def test_a_missing_extra_says_what_to_install(hcvote, monkeypatch, module, line)
     assert hcvote(f"detect wells.csv {line}") == (2, "", message)
 
 
+def test_an_extra_that_cannot_load_gives_its_reason(hcvote, monkeypatch, tmp_path):
+    (tmp_path / "pyarrow.py").write_text("raise ImportError('pyarrow needs a newer NumPy')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "pyarrow", raising=False)
+    assert hcvote("detect wells.csv") == (2, "", "hcvote: pyarrow needs a newer NumPy\n")
+
+
 @pytest.mark.parametrize(
     ("failure", "outcome"),
     [

@@ -59,6 +59,14 @@ def test_threads_that_share_strips_change_no_bit(forced, monkeypatch, method):
         assert_array_equal(hcvote.linkage(y, method, n_jobs=3), hcvote.linkage(y, method, n_jobs=1))
 
 
+@pytest.mark.parametrize("metric", ["canberra", hcvote.pdist])
+@pytest.mark.parametrize("method", METHODS[:4])
+def test_outside_metrics_on_rows_with_copies(forced, method, metric):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 3))[rng.integers(300, size=450)]
+    replay(hcvote.linkage(X, method, metric), hcvote.pdist(X, metric), method)
+
+
 @pytest.mark.parametrize("n_jobs", [1, 3])
 def test_more_merges_wait_than_one_call_makes(forced, n_jobs):
     X = np.sqrt(np.arange(1.0, 3500))[:, None] * np.ones(5)

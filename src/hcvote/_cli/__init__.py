@@ -36,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         where = f"{error.filename}: " if error.filename else ""
         tell(f"hcvote: {where}{error.strerror or error}")
         return _BAD_INPUT
-    except (ValueError, MemoryError, ModuleNotFoundError) as error:
+    except (ValueError, MemoryError, ImportError) as error:
         tell(f"hcvote: {' '.join(str(error).split()) or 'out of memory'}")
         return _BAD_INPUT
     return 0
