@@ -114,7 +114,7 @@ def _count_votes(forest: Forest, voters: tuple[AnyVoter, ...], picks: int) -> tu
     ballots, lateness = np.empty(shape, np.uint8), np.zeros(shape[1])
     places = [place for place, voter in enumerate(voters) if isinstance(voter, Mode)]
     core.cast_ballots(forest.leaf_trees, places, picks, ballots, lateness)
-    for place, voter in enumerate(voters if len(places) < len(voters) else ()):
+    for place, voter in enumerate(voters):
         if isinstance(voter, Voter):
             # The share of the leaves that score lower stands in for lateness.
             scores = leaf_scores(voter, forest.leaves)

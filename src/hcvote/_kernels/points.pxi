@@ -93,13 +93,13 @@ cdef inline vec _load_before(const double* values, Py_ssize_t at, Py_ssize_t end
 
 
 cdef (double, double) _magnitudes(const double* values, Py_ssize_t count) noexcept nogil:
-    cdef vec size, least = vsplat(INFINITY), negated = vsplat(0), zero = vsplat(0)
+    cdef vec size, least = vsplat(INFINITY), greatest = vsplat(0), zero = vsplat(0)
     cdef Py_ssize_t i
     for i in range(0, count, 4):
         size = vabs(_load_before(values, i, count))
         least = vmin(least, vif_differ(size, zero, size, vsplat(INFINITY)))
-        negated = vmin(negated, vsub(zero, size))
-    return vleast(least), -vleast(negated)
+        greatest = vmax(greatest, size)
+    return vleast(least), vgreatest(greatest)
 
 
 def magnitudes(const double[:, ::1] values):

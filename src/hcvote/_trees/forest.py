@@ -69,7 +69,7 @@ def grow_forest(
 ) -> Forest:
     """Grow the trees metric by metric, on this call's threads or on an executor."""
     jobs, (n, columns) = jobs_for(modes), leaves.points.shape
-    compiled = all(job.compiled for job in jobs)
+    compiled = all(is_compiled(job.metric) for job in jobs)
     if executor is None and compiled and dense.is_small(n, columns, run):
         seconds = seconds_for(n, columns, len(modes))
         grown = run.map(partial(_grow_small, leaves), jobs, seconds * (len(jobs) > 1))

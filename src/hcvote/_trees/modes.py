@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .._arguments import check_choice
-from .metrics import PAPER_METRICS, Metric, check_metric, is_compiled, metric_name
+from .metrics import PAPER_METRICS, Metric, check_metric, metric_name
 
 METHODS = ("single", "complete", "average", "weighted", "ward")
 
@@ -55,7 +55,6 @@ class Job(NamedTuple):
 
     metric: Metric
     p: float | None
-    compiled: bool
     relative_cost: float
     methods: list[str]
     places: list[int]  # among all the modes
@@ -70,7 +69,7 @@ def _group(modes: tuple[Mode, ...]) -> list[Job]:
     jobs: dict[tuple[Metric, float | None], Job] = {}
     for place, mode in enumerate(modes):
         if (key := (mode.metric, mode.p)) not in jobs:
-            jobs[key] = Job(*key, is_compiled(mode.metric), _RELATIVE_COST.get(key[0], 1), [], [])
+            jobs[key] = Job(*key, _RELATIVE_COST.get(key[0], 1), [], [])
         jobs[key].methods.append(mode.method)
         jobs[key].places.append(place)
     return sorted(jobs.values(), key=lambda job: -job.relative_cost)
