@@ -1,6 +1,6 @@
 """Time hcvote.neighbors beside scikit-learn and SciPy, and check the answers that are timed.
 
-python benchmarks/neighbors.py [peers] [shapes] [db] [disk] [--threads N] [--rows N ...]
+python benchmarks/neighbors.py [peers] [extremes] [shapes] [db] [disk] [--threads N] [--rows N ...]
 """
 
 import argparse
@@ -28,6 +28,10 @@ def table(n, columns, kind="normal"):
         return X[:, :4] @ rng.normal(size=(min(4, columns), columns)) + 0.05 * X
     if kind == "skewed":
         return np.exp(X) * rng.lognormal(sigma=2, size=columns)
+    if kind == "sparse":
+        return (X > 1.65).astype(float)
+    if kind == "one-hot":
+        return np.eye(columns // 4)[rng.integers(columns // 4, size=(n, 4))].reshape(n, -1)
     return X
 
 
@@ -63,7 +67,8 @@ def against_peers(X, method, k, threads, budget):
     times, answers = race(
         lambda: method(X, k, n_jobs=threads).scores, *peers.values(), budget=budget
     )
-    for answer in answers[1:]:
+    # Where distances tie, the peers' LOF keeps an arbitrary k of the neighbours.
+    for answer in answers[1:] if method is neighbors.knn or (X.round() != X).any() else ():
         assert_allclose(answers[0], answer, rtol=1e-5)
     best = int(np.argmin(times[1:]))
     return duration(times[0]), f"{times[1 + best] / times[0]:.1f}× {list(peers)[best]}"
@@ -80,6 +85,17 @@ def peers(options):
                 *against_peers(X, neighbors.knn, 5, *race_options),
                 *against_peers(X, neighbors.lof, 20, *race_options),
             )
+
+
+def extremes(options):
+    print_header("Rows", "Columns", "Values", "k", "kNN", "Faster by", "LOF", "Faster by")
+    cases = [(columns, "normal", k) for k in (1, 150) for columns in (2, 10, 100, 300)]
+    cases += [(100, "one-hot", 20), (100, "sparse", 20), (300, "sparse", 20)]
+    for columns, kind, k in cases:
+        for n in options.rows:
+            X, race_options = table(n, columns, kind), (k, options.threads, options.budget)
+            knn, lof = (against_peers(X, m, *race_options) for m in (neighbors.knn, neighbors.lof))
+            print_row(f"{n:,}", columns, kind, k, *knn, *lof)
 
 
 def shapes(options):
@@ -161,7 +177,7 @@ def under_cap(path, p, d, cap, threads):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peers, shapes, db, disk)}
+    parts = {part.__name__: part for part in (peers, extremes, shapes, db, disk)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--threads", type=int, default=1)

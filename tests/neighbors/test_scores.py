@@ -74,7 +74,7 @@ def test_the_definition_on_awkward_tables(seed):
     n = rng.choice([2, 3, 16, 17, 60, 257, 500])
     X = awkward_table(rng, n, rng.choice([1, 2, 3, 5, 7, 8, 13, 40]))
     metric = rng.choice([*PAPER_METRICS[:-1], "sqeuclidean", "minkowski", *["euclidean"] * 5])
-    k = min(n - 1, rng.choice([1, 2, 5, 20, 127, 128, 300]))
+    k = min(n - 1, rng.choice([1, 2, 5, 20, 63, 64, 300]))
     check(X, k, str(metric), rng.choice([0.5, 3]) if metric == "minkowski" else None)
 
 
@@ -115,13 +115,21 @@ def strained_tables():
     yield "one-hot", np.eye(540)
     yield "near ties", np.eye(200) + 1e-9 * rng.normal(size=(200, 200))
     yield "binary", rng.integers(2, size=(900, 11))
+    yield "counts", rng.poisson(0.3, (900, 13)) + 2.0**52
+    for length in (32767, 32768):
+        yield (
+            f"whole, {length} long",
+            np.r_[noise.round(), length * np.eye(12), -length * np.eye(12)],
+        )
+    yield "whole but for one", np.r_[noise.round(), noise[:1]]
     yield "all equal", np.ones((200, 12))
     yield "very wide", rng.normal(size=(10, 100_000))
 
 
 @pytest.mark.parametrize("X", [pytest.param(X, id=name) for name, X in strained_tables()])
-def test_the_definition_on_strained_tables(X):
-    check(X, 3)
+@pytest.mark.parametrize("k", [3, 70])
+def test_the_definition_on_strained_tables(X, k):
+    check(X, min(k, len(X) - 1))
 
 
 def test_a_deep_tree():

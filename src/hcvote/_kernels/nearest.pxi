@@ -5,11 +5,13 @@
 # without it. The search ignores weights: `count` points weigh at least `count`.
 
 cdef enum:
-    MOST_RANKED = 128  # beyond this count, selecting now and then beats keeping the powers in order
+    MOST_RANKED = 64  # beyond this count, tallying the powers beats keeping them in order
+    BINS = 128
     RANK_AFTER = 24  # new candidates
     MOST_WAITING = RANK_AFTER + BLOCK
     MOST_IN_DOUBT = 512  # candidates of a sketch, beyond twice the count
-    CONFIRMED_TOGETHER = 2 * LANES
+    CONFIRMED_VECS = 2
+    CONFIRMED_TOGETHER = CONFIRMED_VECS * LANES
 
 
 @cython.final
@@ -25,12 +27,13 @@ cdef class TreeFinder(Finder):
     def search(self, Py_ssize_t start, Py_ssize_t stop):
         cdef Neighborhoods found = self.new_lists(start, stop)
         cdef NearestSearch search = NearestSearch(self)
-        cdef bint sketched = self.targets.sketch is not None
+        cdef Sketch sketch = self.queries.sketch
+        cdef bint estimate = not (sketch is None or sketch.exact)
         cdef Py_ssize_t leaf, n, i
         with nogil:
             for leaf in range(start, stop):
                 search.take_leaf(leaf)
-                if not (sketched and search.gather(True)):
+                if not (estimate and search.gather(True)):
                     search.gather(False)
                 n = min(<Py_ssize_t>BLOCK, self.queries.n - leaf * BLOCK)
                 for i in range(n):
@@ -40,7 +43,7 @@ cdef class TreeFinder(Finder):
                 for i in range(n):
                     self.settle(
                         leaf * BLOCK + i, search.items + i * search.capacity, search.sizes[i],
-                        search.items + BLOCK * search.capacity, found,
+                        search.kth[i], search.items + BLOCK * search.capacity, found,
                     )
                 if found.size > MOST_LISTED or search.work > MOST_WORK:
                     found.stop = leaf + 1
@@ -48,14 +51,27 @@ cdef class TreeFinder(Finder):
         return found
 
 
+ctypedef struct Tally:  # of a query's candidates, in equal steps of their powers
+    double scale  # bins for each unit of power; 0 while there is no tally
+    int top  # the bin of the count-th least
+    Py_ssize_t below  # candidates in lower bins
+    int32_t[BINS] bins
+
+
+cdef inline void add_to_tally(Tally* tally, double power) noexcept nogil:
+    cdef int place = <int>max(0.0, min(power * tally.scale, BINS - 1.0))
+    tally.bins[place] += 1
+    tally.below += place < tally.top
+
+
 @cython.final
 cdef class NearestSearch(LeafSearch):
     cdef Py_ssize_t count
-    cdef bint with_ties, estimating
+    cdef bint with_ties, estimating, exact_sketch
     cdef Keyed* items  # `capacity` candidates for each query, then twice that to spare
     cdef Py_ssize_t capacity
     cdef Py_ssize_t[BLOCK] sizes, full_at
-    cdef double[BLOCK] kth  # the count-th least power so far
+    cdef double[BLOCK] kth  # the count-th least power so far, or by a tally a little more
     cdef double[BLOCK] slack
     cdef double gain
     # The least powers in order, four queries side by side, or NULL. New ones wait their turn.
@@ -63,10 +79,12 @@ cdef class NearestSearch(LeafSearch):
     cdef double[MOST_WAITING * BLOCK] waiting
     cdef Py_ssize_t[BLOCK] n_waiting
     cdef Py_ssize_t all_waiting
+    cdef Tally[BLOCK] tallies  # in their place
 
     def __init__(self, TreeFinder finder):
         self.prepare(finder.queries, finder.targets)
         self.count, self.with_ties = min(finder.count, self.tree.n), finder.detail != RADII
+        self.exact_sketch = self.queries.sketch is not None and self.queries.sketch.exact
         self._grow(min(4 * self.count + 64, self.tree.n) + BLOCK + 1)
         if self.count <= MOST_RANKED:
             self.ranked = self.doubles(self.count * BLOCK)
@@ -86,6 +104,7 @@ cdef class NearestSearch(LeafSearch):
         """Gather the candidates of the leaf at hand. Returns 0 if estimates leave too many."""
         cdef Py_ssize_t other
         cdef unsigned near, present
+        cdef bint tallied
         cdef double widest = INFINITY
         cdef Search search
         cdef int i
@@ -95,12 +114,12 @@ cdef class NearestSearch(LeafSearch):
             other = next_entry(&search, widest)
             if other < 0:
                 break
-            if estimating:
-                near = self.near_sketch(other, self.radii)
+            if estimating or self.exact_sketch:
+                near = self.near_sketch(other, search.bounds[1], self.radii)
             else:
                 near = self.near_box(other)
                 self.measure(near, other)
-            present = lanes_of(self.tree.n, other)
+            present, tallied = lanes_of(self.tree.n, other), self.ranked == NULL and near
             while near:
                 i, near = lowest_bit(near), near & (near - 1)
                 self._add(i, block_below(self.powers + i * BLOCK, self.radii[i]) & present, other)
@@ -110,7 +129,11 @@ cdef class NearestSearch(LeafSearch):
                     if estimating and self.sizes[i] > 2 * self.count + MOST_IN_DOUBT:
                         self._rank_waiting()
                         return 0
-            if self.all_waiting >= RANK_AFTER:
+            if tallied:
+                for i in range(0, BLOCK, 4):
+                    self._narrow(i)
+                widest = block_greatest(self.radii)
+            elif self.all_waiting >= RANK_AFTER:
                 self._rank_waiting()
                 widest = block_greatest(self.radii)
         self._rank_waiting()
@@ -122,7 +145,7 @@ cdef class NearestSearch(LeafSearch):
         self.estimating = estimating
         for i in range(BLOCK):
             self.radii[i], self.kth[i] = INFINITY if i < n else -INFINITY, INFINITY
-            self.sizes[i], self.full_at[i] = 0, full_at
+            self.sizes[i], self.full_at[i], self.tallies[i].scale = 0, full_at, 0
         if self.ranked != NULL:
             fill(self.ranked, self.count * BLOCK, INFINITY)
         if estimating:
@@ -145,6 +168,20 @@ cdef class NearestSearch(LeafSearch):
         if self.ranked != NULL:
             self.n_waiting[i] += added
             self.all_waiting += added
+        elif self.tallies[i].scale:
+            self._tally(i, items, added)
+
+    cdef inline void _tally(self, int i, const Keyed* items, Py_ssize_t n) noexcept nogil:
+        cdef Tally* tally = self.tallies + i
+        cdef Py_ssize_t j
+        for j in range(n):
+            add_to_tally(tally, items[j].key)
+        while tally.below >= self.count:
+            self.kth[i] = min(self.kth[i], tally.top / tally.scale * (1 + ROUNDING_MARGIN))
+            tally.top -= 1
+            tally.below -= tally.bins[tally.top]
+        if tally.top < BINS // 8:  # the bins have become too coarse
+            self.full_at[i] = 0
 
     cdef void _rank_waiting(self) noexcept nogil:
         """Insert without branches: each place takes the median of itself, the last and the new."""
@@ -180,13 +217,24 @@ cdef class NearestSearch(LeafSearch):
 
     cdef void drop_far(self, Py_ssize_t i) noexcept nogil:
         cdef Keyed* items = self.items + i * self.capacity
-        cdef Py_ssize_t j, kept = 0
-        cdef double radius
-        cdef Keyed item
+        cdef Tally* tally = self.tallies + i
+        cdef Py_ssize_t sure = 0
         if self.ranked == NULL:
-            self.kth[i] = kth_key(items, self.sizes[i], self.count)
+            if tally.scale:  # only the top bin is in doubt
+                self._keep_near(i)
+                sure = _partition(
+                    items, self.sizes[i], tally.top / tally.scale * (1 - ROUNDING_MARGIN), False
+                )
+                sure = sure if sure < self.count else 0
+            self.kth[i] = kth_key(items + sure, self.sizes[i] - sure, self.count - sure)
             self._narrow(i // LANES * LANES)
-        radius = self.radii[i]
+        self._keep_near(i)
+
+    cdef inline void _keep_near(self, Py_ssize_t i) noexcept nogil:
+        cdef Keyed* items = self.items + i * self.capacity
+        cdef Py_ssize_t j, kept = 0
+        cdef double radius = self.radii[i]
+        cdef Keyed item
         for j in range(self.sizes[i]):
             item = items[j]
             items[kept] = item
@@ -194,60 +242,75 @@ cdef class NearestSearch(LeafSearch):
         self.sizes[i] = kept
 
     cdef int _make_room(self, Py_ssize_t i) except -1 nogil:
+        cdef Tally* tally = self.tallies + i
         self.drop_far(i)
-        self.full_at[i] = max(self.full_at[i], self.sizes[i] * 3 // 2)
-        if self.full_at[i] + BLOCK > self.capacity:
+        if self.sizes[i] * 3 // 2 + BLOCK > self.capacity:
             with gil:
                 self._grow(2 * self.capacity)
+        self.full_at[i] = self.capacity - BLOCK
+        memset(tally, 0, sizeof(Tally))
+        if self.ranked == NULL and BINS * DBL_MIN < self.kth[i] < DBL_MAX:
+            tally.scale, tally.top = (BINS - 0.5) / self.kth[i], BINS - 1
+            self._tally(i, self.items + i * self.capacity, self.sizes[i])
         return 0
 
     cdef void confirm(self, Py_ssize_t n_queries, bint only_the_last) noexcept nogil:
-        """Replace estimates with powers. If only the last matters, surely nearer ones get 0."""
+        """Replace estimates with powers. If only the last matters, surely nearer ones stay."""
         cdef Keyed* batch[CONFIRMED_TOGETHER]
         cdef const double* queries[CONFIRMED_TOGETHER]
         cdef Keyed* items
+        cdef Py_ssize_t[BLOCK] nearer
         cdef Py_ssize_t size = 0, first, i, j
         cdef double sure
         for i in range(n_queries):
-            items, first = self.items + i * self.capacity, 0
+            items = self.items + i * self.capacity
             sure = (sqrt(max(self.kth[i], 0)) - self.slack[i]) / self.gain
-            if only_the_last and sure > 0:
-                first = _partition(items, self.sizes[i], sure * sure, False)
-            for j in range(first):
-                items[j].key = 0
-            for j in range(first, self.sizes[i]):
+            nearer[i] = _partition(items, self.sizes[i], sure * sure, False) if sure > 0 else 0
+            for j in range(nearer[i] if only_the_last else 0, self.sizes[i]):
                 batch[size], queries[size], size = items + j, self.rows[i], size + 1
                 if size == CONFIRMED_TOGETHER:
                     self._measure_pairs(queries, batch, size)
                     size = 0
         if size:
             self._measure_pairs(queries, batch, size)
+        for i in range(n_queries):
+            items, first = self.items + i * self.capacity, nearer[i]
+            self.kth[i] = kth_key(items + first, self.sizes[i] - first, self.count - first)
 
     cdef void _measure_pairs(
         self, const double** queries, Keyed** items, Py_ssize_t n
     ) noexcept nogil:
         """The Euclidean powers of scattered pairs. A lane adds its columns in a sweep's order."""
-        cdef Py_ssize_t columns = self.metric.columns, column, j
+        cdef Py_ssize_t columns = self.metric.columns, column, j, v
         cdef const double* rows[CONFIRMED_TOGETHER]
         cdef double[CONFIRMED_TOGETHER] powers
-        cdef vec[CONFIRMED_TOGETHER] terms
-        cdef vec left = vsplat(0), right = vsplat(0)
-        cdef double gap
+        cdef vec[CONFIRMED_VECS] totals
         for j in range(CONFIRMED_TOGETHER):
             queries[j] = queries[min(j, n - 1)]
             rows[j] = self.targets.row(items[min(j, n - 1)].index)
+        for v in range(CONFIRMED_VECS):
+            totals[v] = vsplat(0)
         for column in range(0, columns - 3, 4):
-            for j in range(CONFIRMED_TOGETHER):
-                terms[j] = vsub(vload(queries[j] + column), vload(rows[j] + column))
-                terms[j] = vmul(terms[j], terms[j])
-            vtranspose(terms)
-            vtranspose(terms + LANES)
-            for j in range(LANES):
-                left, right = vadd(left, terms[j]), vadd(right, terms[LANES + j])
-        vstore(powers, left)
-        vstore(powers + LANES, right)
+            _add_gaps(totals, queries, rows, column, 0)
+        if columns % LANES:  # sketches have more than four columns
+            _add_gaps(totals, queries, rows, columns - LANES, LANES - columns % LANES)
+        for v in range(CONFIRMED_VECS):
+            vstore(powers + v * LANES, totals[v])
         for j in range(n):
-            for column in range(columns - columns % LANES, columns):
-                gap = queries[j][column] - rows[j][column]
-                powers[j] += gap * gap
             items[j].key = powers[j]
+
+
+cdef inline void _add_gaps(
+    vec* totals, const double** queries, const double** rows, Py_ssize_t column, int skipped
+) noexcept nogil:
+    """Add the terms of four columns, but for the first `skipped`."""
+    cdef vec[LANES] gaps
+    cdef int v, j
+    for v in range(CONFIRMED_VECS):
+        for j in range(LANES):
+            gaps[j] = vsub(
+                vload(queries[v * LANES + j] + column), vload(rows[v * LANES + j] + column)
+            )
+        vtranspose(gaps)
+        for j in range(skipped, LANES):
+            totals[v] = _add_term(<Square*>NULL, totals[v], Pair(gaps[j], vsplat(0)), 0)

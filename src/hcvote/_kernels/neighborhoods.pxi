@@ -4,6 +4,7 @@
 # which the points weigh `count`. Its neighbourhood is every point within that, so ties all count.
 
 from libc.float cimport DBL_MAX, DBL_MIN
+from libc.stdlib cimport realloc
 
 cpdef enum Detail:
     RADII
@@ -53,16 +54,20 @@ cdef class Neighborhoods(Owner):
 
     def __init__(self, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t size_each):
         self.start, self.stop = start, stop
-        self.capacity = min((stop - start) * BLOCK * size_each, MOST_LISTED + BLOCK * size_each)
-        self.items = <Keyed*>self.allocate(self.capacity * sizeof(Keyed))
+        self.grow(min((stop - start) * BLOCK * size_each, MOST_LISTED + BLOCK * size_each) + 1)
         self.starts = self.integers((stop - start) * BLOCK + 1)
         self.starts[0] = 0
 
+    def __dealloc__(self):
+        free(self.items)
+
     cdef int grow(self, Py_ssize_t more) except -1:
-        self.capacity = 2 * self.capacity + more
-        self.items = <Keyed*>memcpy(
-            self.allocate(self.capacity * sizeof(Keyed)), self.items, self.size * sizeof(Keyed)
-        )
+        """In place where that can be done, since touching fresh pages costs more than listing."""
+        cdef Py_ssize_t capacity = 2 * self.capacity + more
+        cdef Keyed* items = <Keyed*>realloc(self.items, capacity * sizeof(Keyed))
+        if items == NULL:
+            raise MemoryError(f"could not allocate {capacity * sizeof(Keyed):,} bytes")
+        self.items, self.capacity = items, capacity
         return 0
 
     @property
@@ -132,18 +137,19 @@ cdef class Finder(Owner):
         return Neighborhoods(start, stop, 0 if self.detail == RADII else self.count + 2)
 
     cdef double _weighted_kth(
-        self, Keyed* items, Py_ssize_t n, Py_ssize_t count, Keyed* spare
+        self, const Keyed* items, Py_ssize_t n, Py_ssize_t count, double kth, Keyed* spare
     ) noexcept nogil:
-        cdef double key = kth_key(items, n, count), weight = 0
-        cdef Py_ssize_t i
-        if not self.has_copies:
-            return key
-        n = min(n, count)
-        for i in range(n):
-            weight += self.weights[items[i].index]
-        if weight <= count:
-            return key
-        items = stable_sort(<Keyed*>memcpy(spare, items, n * sizeof(Keyed)), spare + n, n)
+        """`kth` is the count-th least key if each item counts once."""
+        cdef Py_ssize_t i, nearer = 0
+        cdef double weight = 0
+        for i in range(n if self.has_copies else 0):
+            spare[nearer] = items[i]
+            nearer += items[i].key < kth
+        for i in range(nearer):
+            weight += self.weights[spare[i].index]
+        if weight < count:
+            return kth
+        items = stable_sort(spare, spare + nearer, nearer)
         weight = self.weights[items.index]
         while weight < count:
             items += 1
@@ -151,11 +157,14 @@ cdef class Finder(Owner):
         return items.key
 
     cdef int settle(
-        self, Py_ssize_t query, Keyed* items, Py_ssize_t n, Keyed* spare, Neighborhoods found
+        self, Py_ssize_t query, Keyed* items, Py_ssize_t n, double kth, Keyed* spare,
+        Neighborhoods found,
     ) except -1 nogil:
         """Take the next query's neighbourhood from n candidates' powers. `spare` holds 2n."""
         cdef Metric metric = self.metric
-        cdef double extent = to_distance(&metric, self._weighted_kth(items, n, self.count, spare))
+        cdef double extent = to_distance(
+            &metric, self._weighted_kth(items, n, self.count, kth, spare)
+        )
         cdef Py_ssize_t i, size = found.size, count = self.count - 1
         cdef Keyed* listed
         cdef double distance
@@ -165,7 +174,8 @@ cdef class Finder(Owner):
         if extent == 0 and self.detail == LISTS_PAST_COPIES:
             for i in range(n):
                 count += <Py_ssize_t>self.weights[items[i].index] if items[i].key == 0 else 0
-            extent = to_distance(&metric, self._weighted_kth(items, n, count, spare))
+            kth = kth_key(items, n, count)
+            extent = to_distance(&metric, self._weighted_kth(items, n, count, kth, spare))
         self.extent[query] = extent
         if size + n > found.capacity:
             with gil:
@@ -183,7 +193,10 @@ cdef class Finder(Owner):
 cdef void read_block(
     const double* condensed, Py_ssize_t n, Py_ssize_t block, double* out
 ) noexcept nogil:
-    """16 rows of the square matrix, `row_stride` apart. Together they use whole cache lines."""
+    """16 rows of the square matrix, `row_stride` apart.
+
+    Together they use whole cache lines, which is up to twice as fast as `Condensed.rows`.
+    """
     cdef Py_ssize_t top = block * BLOCK, bottom = min(n, top + BLOCK), stride = row_stride(n), i, j
     cdef const double* above
     for j in range(bottom):
@@ -208,6 +221,7 @@ cdef class RowFinder(Finder):
     def search(self, Py_ssize_t start, Py_ssize_t stop):
         cdef Py_ssize_t n = self.radius.shape[0], block, i, size
         cdef Neighborhoods found = self.new_lists(start, stop)
+        cdef double kth
         cdef Owner memory = Owner()
         cdef double* rows = memory.doubles(BLOCK * row_stride(n))
         cdef Keyed* items = <Keyed*>memory.allocate(3 * padded(n) * sizeof(Keyed))
@@ -216,7 +230,8 @@ cdef class RowFinder(Finder):
                 self.read(block, rows)
                 for i in range(min(<Py_ssize_t>BLOCK, n - block * BLOCK)):
                     size = self._candidates(rows + i * row_stride(n), n, items)
-                    self.settle(block * BLOCK + i, items, size, items + n, found)
+                    kth = kth_key(items, size, self.count)
+                    self.settle(block * BLOCK + i, items, size, kth, items + n, found)
                 if found.size > MOST_LISTED:
                     found.stop = block + 1
                     break

@@ -7,6 +7,9 @@
 #     |D - D'| <= e (2|x| + D).
 #
 # Rounding in doubles moves D' by less than 1e-7 (|x| + |y|), which a slightly larger e covers.
+#
+# Short rows of whole numbers, such as flags and counts, are not rounded at all. Then D' is D to the
+# last bit, and their many ties need no second look.
 
 from libc.stdint cimport int16_t
 
@@ -37,10 +40,11 @@ cdef class Sketch(Owner):
     cdef double* squares  # |x'|**2
     cdef double* centre
     cdef double error
+    cdef bint exact
 
     def __init__(self, KdTree tree, Sketch beside=None):
         cdef Py_ssize_t columns = tree.metric.columns, size = padded(tree.n), leaf
-        self.pairs, self.error = (columns + 1) // 2, sqrt(columns) / (2 * STEPS) + 1e-6
+        self.pairs = (columns + 1) // 2
         self.codes = <int16_t*>self.allocate(size * self.pairs * 2 * sizeof(int16_t))
         self.steps, self.squares = self.doubles(size), self.doubles(size)
         self.centre = self.doubles(columns)
@@ -49,6 +53,8 @@ cdef class Sketch(Owner):
                 self._find_centre(tree)
             else:
                 memcpy(self.centre, beside.centre, columns * sizeof(double))
+            self.exact = (beside is None or beside.exact) and self._needs_no_rounding(tree)
+            self.error = 1e-6 + (0 if self.exact else sqrt(columns) / (2 * STEPS))
             for leaf in range(blocks_for(tree.n)):
                 self._round(&tree.metric, tree.levels[0].low + leaf * BLOCK * columns, leaf)
 
@@ -65,6 +71,20 @@ cdef class Sketch(Owner):
                 middle_of(rows[2][column], rows[5][column], rows[8][column]),
             )
 
+    cdef bint _needs_no_rounding(self, KdTree tree) noexcept nogil:
+        cdef Py_ssize_t size = BLOCK * tree.metric.columns, leaf, i
+        cdef const double* block
+        cdef double[BLOCK] squares
+        cdef Py_ssize_t whole
+        for leaf in range(blocks_for(tree.n)):
+            block, whole = tree.levels[0].low + leaf * size, 0
+            for i in range(size):
+                whole += block[i] == rint(block[i])
+            powers_to(&tree.metric, self.centre, block, 1, squares)
+            if whole < size or block_greatest(squares) > STEPS * STEPS:
+                return False
+        return True
+
     cdef void _round(
         self, const Metric* metric, const double* block, Py_ssize_t leaf
     ) noexcept nogil:
@@ -77,7 +97,7 @@ cdef class Sketch(Owner):
         cdef double centre
         powers_to(metric, self.centre, block, 1, steps)
         for i in range(BLOCK):
-            steps[i] = sqrt(steps[i]) / STEPS
+            steps[i] = 1 if self.exact else sqrt(steps[i]) / STEPS
             scales[i], squares[i] = 1 / steps[i] if steps[i] * STEPS > UNSKETCHED else 0, 0
         for pair in range(self.pairs):
             for half in range(2):
@@ -105,9 +125,13 @@ cdef class Sketch(Owner):
         return (2 * self.error * STEPS * self.steps[entry] + 4 * UNSKETCHED) * self.gain()
 
     cdef unsigned estimate(
-        self, Py_ssize_t leaf, Sketch to, Py_ssize_t other, const double* radii, double* out
+        self, Py_ssize_t leaf, Sketch to, Py_ssize_t other, Py_ssize_t following,
+        const double* radii, double* out,
     ) noexcept nogil:
-        """D'**2 from each point of a leaf to 16 others. Returns who has one below its radius."""
+        """D'**2 from each point of a leaf to 16 others. Returns who has one below its radius.
+
+        Meanwhile it fetches the leaf `following`, a quarter in each pass.
+        """
         cdef Py_ssize_t pairs = self.pairs, pair, first
         cdef const int16_t* own = self.codes + leaf * pairs * 2 * BLOCK
         cdef const int16_t* theirs = to.codes + other * pairs * 2 * BLOCK
@@ -115,6 +139,7 @@ cdef class Sketch(Owner):
         cdef const double* squares = to.squares + other * BLOCK
         cdef const double* own_steps = self.steps + leaf * BLOCK
         cdef const double* own_squares = self.squares + leaf * BLOCK
+        cdef const int16_t* ahead = to.codes + following * pairs * 2 * BLOCK
         cdef const int16_t* both
         cdef ivec[4] left, right
         cdef ivec left_codes, right_codes
@@ -126,6 +151,8 @@ cdef class Sketch(Owner):
             for i in range(4):
                 left[i] = right[i] = izero()
             for pair in range(pairs):
+                prefetch(ahead)
+                ahead += BLOCK // 2
                 left_codes = iload(theirs + pair * 2 * BLOCK)
                 right_codes = iload(theirs + pair * 2 * BLOCK + BLOCK)
                 for i in range(4):
