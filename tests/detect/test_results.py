@@ -10,6 +10,7 @@ import pytest
 from scipy.cluster.hierarchy import linkage
 
 from hcvote import MODES, Mode, Tree, Voter, detect, vote
+from hcvote._detectors.scaling import Scaling
 from hcvote._kernels import core
 
 
@@ -256,3 +257,14 @@ def test_other_voters_stand_among_the_modes(detector):
 def test_bad_arguments(options, error, message):
     with pytest.raises(error, match=message):
         detect(range(10), **options)
+
+
+def test_roots_of_skewed_columns_are_those_of_pow():
+    rng, grid = np.random.default_rng(0), 2.0**24
+    cells = np.rint(2 ** rng.uniform(-26, 149, (1001, 40)) * grid) / grid
+    cells[:300] = np.rint(rng.uniform(-1, 2, (300, 40)) * grid) / grid
+    cells[0], cells[1], power, ones = 0, 1, rng.uniform(0.01, 1, 40), np.ones(40)
+    found = Scaling(np.arange(40), 0 * ones, ones / 2, power, ones, grid).fractions(cells).T
+    expected = np.where(cells > 0, np.rint(np.abs(cells) ** power * grid) / grid, cells)
+    np.testing.assert_array_equal(found[:300], expected[:300])
+    np.testing.assert_allclose(found, expected, rtol=1e-13, atol=1 / grid)

@@ -4,13 +4,48 @@ from libc.math cimport rint
 
 cdef extern from *:
     const double FARTHEST "1.42724769270596e+45"  # 2**150: fourth powers of distances stay finite
+    const double LN2 "0.6931471805599453"
+    const double ROUNDER "6755399441055744.0"  # 1.5 * 2**52: a sum with it ends in a whole number
 
 cdef enum:
-    ROWS_IN_CACHE = 32
+    ROWS_IN_CACHE = 64
 
 
 cdef inline double _on_grid(double cell, double grid, double step) noexcept nogil:
     return rint(cell * grid) * step if grid else cell
+
+
+cdef inline uint64_t _bits_of(double value) noexcept nogil:
+    cdef uint64_t bits
+    memcpy(&bits, &value, sizeof(bits))
+    return bits
+
+
+cdef inline double _from_bits(uint64_t bits) noexcept nogil:
+    cdef double value
+    memcpy(&value, &bits, sizeof(bits))
+    return value
+
+
+cdef inline double _log2(double x) noexcept nogil:
+    """Of a positive, normal number: its exponent, and the series of atanh for the rest."""
+    cdef uint64_t exponent = (_bits_of(x) + _bits_of(1) - _bits_of(sqrt(0.5))) >> 52
+    cdef double rest = _from_bits(_bits_of(x) + _bits_of(1) - (exponent << 52))
+    cdef double ratio = (rest - 1) / (rest + 1), series = 0
+    cdef int term
+    for term in range(19, 0, -2):
+        series = series * (ratio * ratio) + 2 / LN2 / term
+    return _from_bits(_bits_of(ROUNDER) + exponent) - (ROUNDER + 1023) + ratio * series
+
+
+cdef inline double _exp2(double x) noexcept nogil:
+    """For results that are normal numbers."""
+    cdef double rounded = x + ROUNDER, rest = (x - (rounded - ROUNDER)) * LN2
+    cdef double series = 0, factorial = 479001600
+    cdef int term
+    for term in range(12, -1, -1):
+        series, factorial = series * rest + 1 / factorial, factorial / term
+    return _from_bits(_bits_of(series) + (_bits_of(rounded) << 52))
 
 
 def scale_cells(
@@ -24,6 +59,7 @@ def scale_cells(
     cdef Py_ssize_t n = values.shape[0], first = 0, size, column, i, j
     cdef double step = 1 / grid, start, unit, exponent
     cdef double* cells
+    cdef double[ROWS_IN_CACHE] roots
     with nogil:
         while first < n:
             size = min(n - first, <Py_ssize_t>ROWS_IN_CACHE)
@@ -34,9 +70,13 @@ def scale_cells(
                     cells[i] = (values[first + i, column] / 2 - start) / unit
                 for i in range(size):
                     cells[i] = _on_grid(max(-FARTHEST, min(FARTHEST, cells[i])), grid, step)
-                for i in range(size if exponent < 1 else 0):
-                    if cells[i] > 0:
-                        cells[i] = _on_grid(pow(cells[i], exponent), grid, step)
+                if exponent < 1:  # unlike the C library's pow, these loops take several at once
+                    for i in range(size):
+                        roots[i] = exponent * _log2(cells[i])
+                    for i in range(size):
+                        roots[i] = _on_grid(_exp2(roots[i]), grid, step)
+                    for i in range(size):
+                        cells[i] = roots[i] if cells[i] > NEGLIGIBLE else cells[i]
             first += size
 
 

@@ -10,12 +10,6 @@ cdef inline uint64_t _scramble(uint64_t bits) noexcept nogil:
     return bits ^ (bits >> 31)
 
 
-cdef inline uint64_t _bits_of(double value) noexcept nogil:
-    cdef uint64_t bits
-    memcpy(&bits, &value, sizeof(bits))
-    return bits
-
-
 cdef inline int _side(double below, double above) noexcept nogil:
     """0 in the lower half of the range, 2 in the upper, and 1 within rounding of its middle."""
     return (below * TIE_MARGIN > above) + (below > above * TIE_MARGIN)
