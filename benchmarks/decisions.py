@@ -78,8 +78,23 @@ def report_tiny(rng):
     print_row("Tables with an alarm", *(f"{rate:.1%}" for rate in np.mean(alarms, axis=1)))
 
 
+def report_wide(rng):
+    """Tables of 2,000 rows, which are dealt into hands unless the sample size is raised."""
+    print_header("Family", "Clean rows flagged", "with no hands", "Planted found", "with no hands")
+    for name, draw in (FAMILIES | SKEWED).items():
+        measured = []
+        for d in (20, 20, 100, 100, 500):
+            X = draw(rng, 1990, d)
+            plant = thousandfold if name in SKEWED else beyond_the_edge
+            X = np.vstack((X, *(plant(rng, np.roll(X, i, axis=0), d) for i in range(10))))
+            masks = [hcvote.detect(X, sample_size=size).mask for size in (2048, 100_000)]
+            measured.append([mask[rows].mean() for rows in np.s_[:-10, -10:] for mask in masks])
+        print_row(name, *(f"{rate:.2%}" for rate in np.mean(measured, axis=0)))
+
+
 if __name__ == "__main__":
     generator = np.random.default_rng(int(sys.argv[1]) if len(sys.argv) > 1 else 0)
     report(generator, FAMILIES, beyond_the_edge)
     report(generator, SKEWED, thousandfold)
     report_tiny(generator)
+    report_wide(generator)

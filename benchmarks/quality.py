@@ -3,6 +3,7 @@
     python benchmarks/quality.py FOLDER            each set cut to 2,000 rows, beside the peers
     python benchmarks/quality.py FOLDER --full     the larger sets whole, beside IsolationForest
     python benchmarks/quality.py FOLDER --voters   with LOF, k-means and a mixture as voters
+    python benchmarks/quality.py FOLDER --hands    beside trees of all rows, with no dealing
 
 FOLDER holds .npz files with `X` and `y`. Every detector is fitted and scored on the same rows.
 """
@@ -102,6 +103,10 @@ PEERS = {
     "GLOSH": glosh,
     "vote": vote_with(*hcvote.MODES),
 }
+HANDS = {
+    "detect": FULL_SIZE["detect"],
+    "trees of all rows": lambda X: hcvote.detect(X, sample_size=100_000).scores,
+}
 VOTERS = {
     f"{name}, {label}": ballot(*voters)
     for name, ballot in (("detect", detect_with), ("vote", vote_with))
@@ -129,10 +134,12 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--full", action="store_true")
     parser.add_argument("--voters", action="store_true")
+    parser.add_argument("--hands", action="store_true")
     parser.add_argument("--seed", type=int, default=0, help="picks the 2,000 rows")
     parser.add_argument("--only", nargs="+", metavar="DETECTOR")
     options = parser.parse_args()
     detectors = FULL_SIZE if options.full else VOTERS if options.voters else PEERS
+    detectors = HANDS if options.hands and not options.full else detectors
     detectors = {name: detectors[name] for name in options.only or detectors}
     if not (
         files := sorted(options.folder.glob("*.npz"), key=lambda p: p.stem.split("_")[-1].lower())

@@ -60,6 +60,7 @@ def detect(
             fewer than 3 rows is left unscored.
         modes: `Mode`s, their names, or functions that score the scaled rows (see `Voter`).
         sample_size: The most distinct rows that trees are grown on, give or take a few percent.
+            Raising it also spares a wide table being dealt into hands, each with its own trees.
         seed: Picks the sample, together with the rows' values but not their order.
         nan_policy: "raise", or "omit" to leave rows with missing values unscored.
         n_jobs, memory_limit, progress: As in `build_tree`.
@@ -125,7 +126,9 @@ class _Recipe:
     seed: int
 
     def fit(self, sample: Sample, n_rows: int, run: Run) -> tuple[Fit, Forest, Standing]:
-        return fit_rows(*sample, self.voters, self.scale, len(sample.values) < n_rows, run)
+        # A small sample is cheap enough as it is, and need not be dealt into smaller hands.
+        size, sampled = max(self.sample_size, SAMPLE_SIZE), len(sample.values) < n_rows
+        return fit_rows(*sample, self.voters, self.scale, size, sampled, run)
 
 
 def _fit_groups(table: Table, recipe: _Recipe, run: Run) -> tuple[list[_Fitted], list[Hashable]]:

@@ -9,10 +9,11 @@ import numpy as np
 from .._input import Origin, Table
 from .._runtime import Run
 from .._trees.canonical import canonical_leaves
-from .._trees.forest import Forest, grow_forest
+from .._trees.forest import Forest
 from .._trees.metrics import check_defined
 from .._trees.modes import Mode
 from .._types import Bools, Floats, Ints
+from .climbing import UngrownForest, climb
 from .fences import THRESHOLD
 from .glare import Glare, fit_glare, no_glare
 from .isolation import majority, measure_scores, measure_trees, pooled
@@ -104,6 +105,7 @@ def fit_rows(
     positions: Ints,
     voters: tuple[AnyVoter, ...],
     scale: bool,
+    sample_size: int,
     sampled: bool,
     run: Run,
 ) -> tuple[Fit, Forest, Standing]:
@@ -124,15 +126,16 @@ def fit_rows(
             check_defined(Table(points, positions, Origin(0)), mode.metric)
     except ValueError as error:
         raise ValueError(f"{error}{' once scaled: pass scale=False' * scale}") from None
-    grown = grow_forest(leaves, (*modes, *(m for m in _YARDSTICKS if m not in modes)), run)
-    trees = measure_trees(grown, breadth)
-    strengths: dict[str, Floats] = dict(zip(grown, trees.strengths, strict=True))
+    all_modes = (*modes, *(mode for mode in _YARDSTICKS if mode not in modes))
+    climbs, grown = climb(leaves, all_modes, sample_size, run)
+    trees = measure_trees(climbs, leaves, breadth)
+    strengths = {mode.name: own for mode, own in zip(all_modes, trees.strengths, strict=True)}
     for voter in voters:
         if isinstance(voter, Voter):
             scores = leaf_scores(voter, leaves)[None]
             strengths[voter.name] = measure_scores(scores, leaves.widths).strengths[0]
 
-    single, average = map(grown.modes.index, _YARDSTICKS)
+    single, average = map(all_modes.index, _YARDSTICKS)
     firsts = leaves.order[leaves.starts]
     fit = Fit(
         scaling,
@@ -145,5 +148,5 @@ def fit_rows(
         float(trees.fence[average]),
     )
     glare_scores = glare.scores(values, fractions, scaling)
-    forest = Forest(modes, leaves, grown.leaf_trees[: len(modes)])
+    forest = (Forest if grown else UngrownForest)(modes, leaves, grown[: len(modes)])
     return fit, forest, Standing(leaves.of_row, np.zeros(len(values)), glare_scores)

@@ -4,17 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels import core
 from .._runtime import Run
 from .._trees.canonical import Leaves
-from .._trees.forest import Forest
 from .._types import Floats, Ints
+from .climbing import Climbs
 from .fences import THRESHOLD, FenceRule
 from .glare import few_rows
 from .nearest import around
 from .scaling import coarse, most_say
 
-_REACH = 0.25  # the share of the rows from which a group is a cluster and no longer outliers
 _VOTER_RULE = FenceRule(tail=0.96, stretch=2.5, calm=0.8, admit=2.0)
 _NEIGHBOURS, _PULL = 10, 0.6
 _PROBES = 256
@@ -36,21 +34,10 @@ class Measured(NamedTuple):
         return THRESHOLD * ((self.raw - self.median[:, None]) / self.fence[:, None])
 
 
-def measure_trees(forest: Forest, breadth: float) -> Measured:
+def measure_trees(climbs: Climbs, leaves: Leaves, breadth: float) -> Measured:
     """Isolation in every tree. `breadth` is the number of columns, counting narrow ones less."""
-    widths = forest.leaves.widths
+    (isolation, first_step, crowd), widths = climbs, leaves.widths
     n, n_leaves = int(widths.sum()), len(widths)
-    isolation, first_step = np.empty((2, len(forest), n_leaves))
-    crowd = np.empty(len(forest))  # the distance at which the first cluster outgrows the reach
-    for place, (mode, tree, climbed, step) in enumerate(
-        zip(forest.modes, forest.leaf_trees, isolation, first_step, strict=True)
-    ):
-        # Single linkage strings ordinary rows into wide chains early, so width tells less there.
-        fade = 3 if mode.method == "single" else 1
-        core.isolate(tree._nodes, tree._distance, max(1.0, _REACH * n), fade, climbed)
-        tree._distance.take(tree._nodes[0, :n_leaves], out=step)
-        crowd[place] = tree._distance[(tree._nodes[2] >= _REACH * n).argmax()]
-
     ordered = _in_order(isolation, widths)
     median = _middle(ordered)
     # A wide pile of copies has no isolation, but the step to the next value still gives a scale.
@@ -61,9 +48,7 @@ def measure_trees(forest: Forest, breadth: float) -> Measured:
     floor = np.maximum(typical * _least_margin(n, n_leaves, breadth), _TINY)
     # On a line of many rows, a whole thin tail may join the rest last, from a few crowds away.
     floor = np.maximum(floor, crowd * _TAIL_CROWDS / (1 + 400 / n) / breadth**4)
-    fence = _tree_rule(breadth, _directions(forest.leaves.points)).fences(
-        ordered - median[:, None], floor
-    )
+    fence = _tree_rule(breadth, _directions(leaves.points)).fences(ordered - median[:, None], floor)
     return Measured(isolation, median, fence)
 
 
