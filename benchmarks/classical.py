@@ -18,7 +18,7 @@ from sklearn.mixture import GaussianMixture
 from timing import duration, print_header, print_row, race
 
 from hcvote import deviation, stats
-from hcvote.stats import _dixon, _nulls
+from hcvote.stats import _dixon, _esd, _nulls
 
 rng = np.random.default_rng(7)
 
@@ -100,7 +100,7 @@ def cold(test, *arguments, **options):
     """A call that finds no null distribution kept from an earlier one."""
 
     def call():
-        for kept in (_nulls._simulated, _dixon._series, _dixon._critical):
+        for kept in (_nulls._simulated, _esd._tabled_levels, _dixon._series, _dixon._critical):
             kept.cache_clear()
         return test(*arguments, **options)
 
@@ -149,8 +149,8 @@ def esd():
         versus("generalized_esd of 3, uncalibrated", "20", ours, "scikit-posthocs", peer)
     ours = cold(stats.generalized_esd, x, 3)
     versus("generalized_esd of 3, first call", "20", ours, "scikit-posthocs, uncalibrated", peer)
-    ours = partial(stats.generalized_esd, x, 3)
-    versus("generalized_esd of 3, null kept", "20", ours, "scikit-posthocs, uncalibrated", peer)
+    ours = cold(stats.generalized_esd, x, 3, alpha=0.01)
+    versus("generalized_esd of 3, first call at another alpha", "20", ours)
     x = sample(1_000_000, 1000)
     ours, sort = partial(stats.generalized_esd, x, 1000), partial(np.sort, x)
     found_all = lambda ours, _: len(ours.outliers) == 1000  # noqa: E731

@@ -239,3 +239,29 @@ def test_a_singular_group_is_not_tested():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("n", "steps", "side"),
+    [
+        (4, 2, "two-sided"),
+        (20, 3, "upper"),
+        (49, 2, "lower"),
+        (50, 31, "upper"),
+        (300, 298, "lower"),
+    ],
+)
+def test_the_tabled_esd_levels_are_those_of_the_simulation(n, steps, side):
+    x, size = np.random.default_rng(0).normal(size=n), min(n, 100)
+    count = min(100_000, 4_000_000 // (2 * size - (n - steps)))
+    tabled = stats.generalized_esd(x, steps, side=side)
+    simulated = stats.generalized_esd(x, steps, side=side, simulations=count)
+    np.testing.assert_allclose(tabled.critical, simulated.critical, rtol=1e-7)
+    np.testing.assert_allclose(tabled.pvalue, simulated.pvalue, rtol=1e-6)
+
+
+def test_the_table_of_esd_levels_has_no_hole():
+    levels = stats._esd._tabled_levels()
+    for n, left in np.ndindex(levels.shape[1:]):
+        if left >= 2 and stats._esd._needs_calibrating(n, left):
+            assert ((levels[:, n, left] > 0) & (levels[:, n, left] <= np.float32(0.05))).all()

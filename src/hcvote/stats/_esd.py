@@ -1,6 +1,8 @@
 """The consecutive inside-out procedure: Rosner's generalized ESD test."""
 
 import warnings
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,11 @@ from ._verdicts import TestResult, Verdicts, judge_groups, last_true
 # Rosner's critical values keep to alpha in samples this large, with this many values left.
 _ENOUGH_VALUES, _ENOUGH_LEFT = 50, 20
 _SIMULATED_SIZE = 100
+
+# What the default simulation gives at the default alpha: see benchmarks/esd_levels.py.
+_TABLE = Path(__file__).with_name("esd_levels.f32")
+_TABLE_SIDES, _TABLE_ALPHA = ("two-sided", "upper", "lower"), 0.05
+_TABLE_SHAPE = (len(_TABLE_SIDES), _SIMULATED_SIZE + 1, _ENOUGH_VALUES)  # by size and values left
 
 
 def generalized_esd(
@@ -77,12 +84,13 @@ def generalized_esd(
         samples, sizes = tamed(samples, 1)[0], n - np.arange(steps)
         statistic, mean, sd, low, high = _peeled(samples, steps, side)
         pvalue, level, note = grubbs_pvalue(statistic, sizes, tails), alpha, ""
-        if calibrate and steps > 1 and (n < _ENOUGH_VALUES or n - steps < _ENOUGH_LEFT):
+        if calibrate and _needs_calibrating(n, n - steps):
             # The excess comes from the last steps, so a shorter run that ends alike stands in.
-            size = min(n, _SIMULATED_SIZE)
-            taken = size - (n - steps)
-            null = simulation.null(_draw_negated_pvalue, size + taken, size, taken, side, alpha)
-            level = -null.critical(alpha)
+            size, left = min(n, _SIMULATED_SIZE), n - steps
+            if (alpha, simulations, seed) == (_TABLE_ALPHA, None, 0):
+                level = _tabled_levels().item(_TABLE_SIDES.index(side), size, left)
+            else:
+                level = _simulated_level(size, left, side, alpha, simulation)
             pvalue = np.minimum(pvalue * (alpha / level), 1)
             note = f"each step is tested at {level:.3g}, so that all together keep to alpha"
         elif (n < 15 and steps > 1) or (n < 25 and steps > 2):
@@ -103,6 +111,21 @@ def generalized_esd(
     return TestResult(
         **judge_groups(method, table, values, judge, alpha, steps + 2, steps=(steps,))
     )
+
+
+def _needs_calibrating(n: int, left: int) -> bool:
+    return n - left > 1 and (n < _ENOUGH_VALUES or left < _ENOUGH_LEFT)
+
+
+@cache
+def _tabled_levels() -> Floats:
+    return np.frombuffer(_TABLE.read_bytes(), "<f4").reshape(_TABLE_SHAPE)
+
+
+def _simulated_level(n: int, left: int, side: str, alpha: float, simulation: Simulation) -> float:
+    """The level for each step that keeps all of them together to alpha."""
+    null = simulation.null(_draw_negated_pvalue, 2 * n - left, n, n - left, side, alpha)
+    return -null.critical(alpha)
 
 
 def _peeled(samples: Floats, steps: int, side: str) -> Floats:
