@@ -10,8 +10,6 @@ from ._extras import need
 from ._input import Origin, as_floats, side_by_side
 from ._types import Bools, Floats
 
-Named = dict[Any, Any]  # by column name
-
 _SHORT = 20_000  # rows
 
 
@@ -35,8 +33,15 @@ def read_frame(frame: nw.DataFrame[Any], by: Any) -> tuple[Floats, Origin, Any]:
     if keys:
         by = frame[:, [frame.columns.index(key) for key in keys]]
 
-    measured = {name: dtype for name, dtype in schema.items() if name not in keys}
-    values, used = _at_once(frame, measured) or _one_by_one(frame, measured)
+    # In a short table, a call for each column would cost more than its values.
+    plain = [at for at, dtype in enumerate(schema.values()) if _has_numpy_type(dtype)]
+    ready = _arrays(frame, plain) if plain and len(frame) <= _SHORT else {}
+    read = {
+        name: ready[name] if name in ready else _numbers(frame.get_column(name))
+        for name in schema
+        if name not in keys
+    }
+    used = {name: column for name, column in read.items() if column is not None}
     left_out = {
         str(name): "names the groups" if name in keys else _kind(dtype)
         for name, dtype in schema.items()
@@ -45,23 +50,12 @@ def read_frame(frame: nw.DataFrame[Any], by: Any) -> tuple[Floats, Origin, Any]:
     if not used:
         found = ", ".join(f"{name} ({why})" for name, why in left_out.items()) or "no columns"
         raise ValueError(f"expected at least one numeric column, got {found}")
-    return values, frame_origin(frame, used, left_out), by
+    return side_by_side(list(used.values())), frame_origin(frame, used, left_out), by
 
 
-def _at_once(frame: nw.DataFrame[Any], dtypes: Named) -> tuple[Floats, Named] | None:
-    """In a short table, a call for each column would cost more than its values."""
-    used = {name: dtype for name, dtype in dtypes.items() if _may_be_numbers(dtype)}
-    plain = all(map(_has_numpy_type, used.values()))
-    if not (used and plain and len(frame) <= _SHORT):
-        return None
-    places = [place for place, name in enumerate(frame.columns) if name in used]
-    return as_floats((frame if len(used) == frame.shape[1] else frame[:, places]).to_numpy()), used
-
-
-def _one_by_one(frame: nw.DataFrame[Any], dtypes: Named) -> tuple[Floats, Named]:
-    read = {name: _numbers(frame.get_column(name)) for name in dtypes}
-    used = {name: column for name, column in read.items() if column is not None}
-    return side_by_side(list(used.values())) if used else np.empty(0), used
+def _arrays(frame: nw.DataFrame[Any], places: list[int]) -> dict[Any, Floats]:
+    chosen = frame if len(places) == frame.shape[1] else frame[:, places]
+    return dict(zip(chosen.columns, as_floats(chosen.to_numpy().T), strict=True))
 
 
 def frame_origin(frame: nw.DataFrame[Any], used: Iterable[Any], left_out: dict[str, str]) -> Origin:
@@ -78,10 +72,6 @@ def _group_columns(by: Any, names: list[Any]) -> list[Any]:
     if isinstance(by, list | tuple) and all(isinstance(key, str) and key in names for key in by):
         return list(by) if len(set(by)) == len(by) else []
     return []
-
-
-def _may_be_numbers(dtype: nw.dtypes.DType) -> bool:
-    return dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown)
 
 
 def _has_numpy_type(dtype: nw.dtypes.DType) -> bool:
