@@ -1,7 +1,6 @@
 """Find outliers by the vote of 18 hierarchical clusterings."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 
@@ -26,6 +25,7 @@ _HOMES = {
 }
 _SUBMODULES = ("datasets", "deviation", "neighbors", "plot", "stats")
 
+TYPE_CHECKING = False  # importing typing would take longer than all the rest
 if TYPE_CHECKING:
     from ._adapters.pyod import HCVoteDetector as HCVoteDetector
     from ._adapters.sklearn import HCVote as HCVote
@@ -47,7 +47,7 @@ else:
     # The adapters need extras, which `from hcvote import *` must not.
     __all__ = [name for name, home in _HOMES.items() if "_adapters" not in home]
 
-    def __getattr__(name: str) -> Any:
+    def __getattr__(name: str) -> object:
         if name in _SUBMODULES:
             return import_module(f".{name}", __name__)
         if name not in _HOMES:

@@ -156,6 +156,24 @@ def test_ctrl_c_is_quiet(folder):
     assert list(contents(folder)) == ["wells.csv"]
 
 
+@pytest.mark.parametrize("module", ["argparse", "threading", "numpy"])
+def test_ctrl_c_during_the_imports_is_quiet(module):
+    code = f"""
+import sys
+sys.modules.pop({module!r}, None)
+class Interrupt:
+    def find_spec(name, *_):
+        if name == {module!r}:
+            raise KeyboardInterrupt
+sys.meta_path.insert(0, Interrupt)
+from hcvote._cli import run
+run()"""
+    done = subprocess.run(
+        [sys.executable, "-c", code, "detect", "-"], env=ENVIRONMENT, capture_output=True, input=b""
+    )
+    assert (done.stderr, done.returncode) == (b"", 130)
+
+
 def test_help_and_version_load_no_numpy():
     code = "import atexit, sys; atexit.register(lambda: print('numpy' in sys.modules))\n"
     code += "from hcvote._cli import run; run()"

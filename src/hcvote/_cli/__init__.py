@@ -1,26 +1,28 @@
-"""The `hcvote` command. Nothing heavy is imported until the arguments have been accepted."""
+"""The `hcvote` command. Nothing heavy is imported until the arguments have been accepted.
+
+Even light imports wait until Ctrl-C is caught, since they take most of the first 50 ms.
+"""
 
 import gc
 import io
 import os
 import signal
 import sys
-import warnings
-from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
-
-from .._extras import need
-from .parser import make_parser
-from .source import Source
-from .terminal import tell
 
 _BAD_INPUT, _INTERRUPTED = 2, 130
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main(arguments: list[str] | None = None) -> int:
     """Run one command and return its exit status."""
     try:
+        import warnings
+
+        from .._extras import need
+        from .parser import make_parser
+        from .source import Source
+        from .terminal import tell
+
         options = make_parser().parse_args(arguments)
         options.source = Source(options.file)
         need("pyarrow", "cli")
@@ -42,7 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def run() -> NoReturn:
+def run() -> None:
     """Be the whole process: settings that a program calling `main` would not want."""
     gc.disable()  # it would go over each row read again and again, and find nothing to free
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would only spin beside the kernels

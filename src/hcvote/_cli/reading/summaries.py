@@ -76,8 +76,10 @@ def _rows_reading(sheet: Sheet, texts: Iterable[str]) -> Ints:
         cells = cells if len(rows) == len(sheet) else cells.take(rows)
         if pa.types.is_string(cells.type):
             same = pc.fill_null(pc.equal(pc.utf8_trim(cells, BLANKS), text), not text).to_numpy()
+        elif text or not cells.null_count:
+            return rows[:0]
         else:
-            same = cells.is_null().to_numpy() & (not text)
+            same = cells.is_null().to_numpy()
         rows = rows[same]
         if not len(rows):
             break
