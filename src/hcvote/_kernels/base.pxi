@@ -98,6 +98,14 @@ cdef inline unsigned block_less(const double* block, const double* limits) noexc
     return bits
 
 
+cdef inline unsigned block_below(const double* block, double limit) noexcept nogil:
+    cdef unsigned bits = 0
+    cdef int v
+    for v in range(VECS):
+        bits |= vless(vload(block + v * LANES), vsplat(limit)) << (v * LANES)
+    return bits
+
+
 cdef class Owner:
     """Frees what it allocated when it dies, so no error or interrupt can leak."""
 

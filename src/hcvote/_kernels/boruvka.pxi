@@ -16,7 +16,6 @@ cdef class Boruvka(Owner):
     """Takes over the labels of its tree, and writes to nothing else of it."""
 
     cdef KdTree tree
-    cdef Merges merges
     cdef readonly Py_ssize_t n_components
     cdef double* labels  # each point's component
     cdef unsigned* known  # by leaf: a bit for each point whose `nearest` holds
@@ -26,10 +25,9 @@ cdef class Boruvka(Owner):
     cdef int64_t* best  # by component: the point with that gap
     cdef int64_t* above
 
-    def __init__(self, KdTree tree, Merges merges):
+    def __init__(self, KdTree tree):
         cdef Py_ssize_t n = tree.n
-        self.tree, self.merges, self.n_components = tree, merges, n
-        self.labels, merges.powers_of = tree.levels[0].labels, tree.metric
+        self.tree, self.n_components, self.labels = tree, n, tree.levels[0].labels
         self.nearest, self.best, self.above = self.integers(n), self.integers(n), self.integers(n)
         self.gaps, self.shortest = self.doubles(padded(n)), self.doubles(n)
         self.known = <unsigned*>self.allocate(blocks_for(n) * sizeof(unsigned))
@@ -95,6 +93,7 @@ cdef class Boruvka(Owner):
             return
 
         start_search(&search, self.tree, low, high, label, 1)
+        go_straight_to(&search, leaf)
         while True:
             other = next_entry(&search, block_greatest(radii))
             if other < 0:
@@ -120,13 +119,19 @@ cdef class Boruvka(Owner):
             if found >> i & 1 and (memo.index != component or radii[i] < memo.key):
                 memo[0] = Keyed(radii[i], component)
 
-    def join(self):
+    def neighbors(self):
+        """After the first search: each entry's nearest one, and the power between them."""
+        cdef Py_ssize_t n = self.tree.n
+        return np.array(<int64_t[:n]>self.nearest), np.array(<double[:n]>self.gaps)
+
+    def join(self, Merges merges):
         """After all leaves have searched: take the shortest edges, and start the next round."""
         cdef Py_ssize_t n = self.tree.n, i, count = 0
         cdef int64_t component, a, b
         cdef double* labels = self.labels
         cdef int64_t* nearest = self.nearest
         cdef int64_t* above = self.above
+        merges.powers_of = self.tree.metric
         with nogil:
             self._find_shortest()
             for component in range(self.n_components):
@@ -137,7 +142,7 @@ cdef class Boruvka(Owner):
                 if a != b:
                     above[max(a, b)] = min(a, b)
                     a, b = self.tree.order[i], self.tree.order[nearest[i]]
-                    self.merges.add_edge(a, b, self.gaps[i])
+                    merges.add_edge(a, b, self.gaps[i])
             # Links only point down, so one pass in order numbers the new components.
             for component in range(self.n_components):
                 a = above[component]

@@ -115,9 +115,8 @@ cdef class Chain(Pooled):
         cdef Live* live = self.live
         cdef Py_ssize_t n_live = self.n_live, i
         cdef double* row = live[n_live].row
-        self.source.row_to_pool(
-            self.pool.items[place], &self.pool, Sink(row, STORE, self.form.root, 0)
-        )
+        cdef Sink sink = Sink(row, STORE, self.form.root, 0)
+        self.source.row_to_pool(self.pool.items[place], &self.pool, &sink)
         square(row, Span(0, self.pool.count), self.form)
         for i in range(n_live):
             row[live[i].place] = live[i].row[place]

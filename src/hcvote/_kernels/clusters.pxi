@@ -30,6 +30,8 @@ ctypedef struct Packed:  # one cluster's members, ready for sweeps
 
 @cython.final
 cdef class Clusters(Owner):
+    """It starts from each entry's `nearest` one and the `powers` between them."""
+
     cdef Points points
     cdef Merges merges
     cdef Metric metric
@@ -48,8 +50,12 @@ cdef class Clusters(Owner):
     cdef double* low
     cdef double* high
 
-    def __init__(self, KdTree tree, const int64_t[::1] widths, Linkage linkage, Merges merges):
+    def __init__(
+        self, KdTree tree, const int64_t[::1] nearest, const double[::1] powers,
+        const int64_t[::1] widths, Linkage linkage, Merges merges,
+    ):
         cdef Py_ssize_t n = tree.n, columns = tree.metric.columns, i
+        cdef double gap
         self.points, self.metric, self.merges = tree.points, tree.metric, merges
         self.complete, self.count, self.n_members, self.largest = linkage == COMPLETE, n, n, 1
         self.columns = columns
@@ -64,7 +70,8 @@ cdef class Clusters(Owner):
         with nogil:
             for i in range(n):
                 self.names[i], self.weights[i] = tree.order[i], widths[tree.order[i]]
-                self.groups[i] = Group(self.weights[i], 0, i, -1, 0, i, i, i, 1)
+                gap = powers[i] if self.complete else to_distance(&self.metric, powers[i])
+                self.groups[i] = Group(self.weights[i], gap, nearest[i], 0, 0, i, i, i, 1)
                 self.listed[i], self.next_member[i] = i, -1
                 unpack(tree.levels[0].low, columns, i, self.rows + i * columns)
             memcpy(self.low, self.rows, n * columns * sizeof(double))
@@ -127,6 +134,7 @@ cdef class Clusters(Owner):
         self._pack(group, packed)
         group.gap, group.searched = INFINITY, self.merges.count
         start_search(&search, self.tree, self.low + at, self.high + at, group.entry, 0)
+        go_straight_to(&search, group.entry)
         while True:
             entry = next_entry(&search, radius)
             if entry < 0:
@@ -155,18 +163,27 @@ cdef class Clusters(Owner):
         packed.work += group.count // 2
 
     cdef double _farthest(self, Packed* packed, const Group* other, double enough) noexcept nogil:
-        cdef Py_ssize_t n_blocks = blocks_for(packed.count), i
+        """The greatest power between the two clusters, or one that is `enough`."""
+        cdef Py_ssize_t n_blocks = blocks_for(packed.count), done = 0, i
         cdef int64_t member = other.first
+        cdef Sink sink = Sink(packed.totals, STORE, False, 0)
         cdef double farthest = 0
+        cdef vec greatest
         while member >= 0 and farthest < enough:
-            powers_to(
-                &self.metric, self.rows + member * self.metric.columns, packed.blocks, n_blocks,
-                packed.totals,
-            )
-            for i in range(n_blocks):
-                farthest = max(farthest, block_greatest(packed.totals + i * BLOCK))
-            member, packed.work = self.next_member[member], packed.work + n_blocks + 1
+            for i in range(done + 1):  # a look costs more than a sweep, so take ever more at once
+                sweep(&self.metric, ToPoints(self._row(member), packed.blocks), n_blocks, sink)
+                member, done, sink.action = self.next_member[member], done + 1, KEEP_GREATER
+                if member < 0:
+                    break
+            greatest = block_max(packed.totals)
+            for i in range(1, n_blocks):
+                greatest = vmax(greatest, block_max(packed.totals + i * BLOCK))
+            farthest = vgreatest(greatest)
+        packed.work += (n_blocks + 1) * done
         return farthest
+
+    cdef inline const double* _row(self, int64_t member) noexcept nogil:
+        return self.rows + member * self.metric.columns
 
     cdef double _mean(self, Packed* packed, const Group* other) noexcept nogil:
         """The sum over the packed members of their mean distance to the other cluster."""
@@ -176,8 +193,8 @@ cdef class Clusters(Owner):
         fill(packed.totals, n_blocks * BLOCK, 0)
         while member >= 0:
             sweep(
-                &self.metric, ToPoints(self.rows + member * self.metric.columns, packed.blocks),
-                n_blocks, Sink(packed.totals, ADD_WEIGHTED, True, self.weights[member]),
+                &self.metric, ToPoints(self._row(member), packed.blocks), n_blocks,
+                Sink(packed.totals, ADD_WEIGHTED, True, self.weights[member]),
             )
             member = self.next_member[member]
         for i in range(packed.count):

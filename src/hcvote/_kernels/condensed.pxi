@@ -88,7 +88,7 @@ cdef class Condensed(Source):
             square(out, targets, form)
             out += row_stride(self.n)
 
-    cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, Sink sink) noexcept nogil:
+    cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, const Sink* sink) noexcept nogil:
         cdef const double* distances = &self.distances[0]
         cdef const Offsets* offsets = self.offsets
         cdef const int64_t* items = pool.items

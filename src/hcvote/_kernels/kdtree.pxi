@@ -7,6 +7,7 @@
 cdef enum:
     MOST_LEVELS = 12
     SPREAD_SAMPLE = 32
+    ALL_LANES = 0xFFFF
     MIXED = -1
     NO_LABEL = -2  # for a search that passes over nothing
 
@@ -184,6 +185,7 @@ cdef class KdTree(Owner):
                 entry = (2 * sample + 1) * self.n // (2 * samples)
                 unpack(self.levels[0].low, self.metric.columns, entry, query)
                 start_search(&search, self, query, query, entry, 0)
+                go_straight_to(&search, entry)
                 radius = INFINITY
                 while next_entry(&search, radius) >= 0:
                     radius = min(radius, search.bound * factor)
@@ -203,6 +205,7 @@ ctypedef struct Search:
     Py_ssize_t sweeps
     double bound  # of the entry just yielded: the exact power, if both are points
     Py_ssize_t[MOST_LEVELS] block
+    unsigned[MOST_LEVELS] untried  # a bit for each of the block's entries
     double[MOST_LEVELS][BLOCK] bounds
 
 
@@ -213,6 +216,15 @@ cdef inline void start_search(
     search.low, search.high, search.label, search.floor = low, high, label, floor
     search.sweeps = 0
     _descend(search, tree.top, 0)
+
+
+cdef inline void go_straight_to(Search* search, Py_ssize_t entry) noexcept nogil:
+    """Just after the start: begin beside a near entry. No sweep on the way waits for another."""
+    cdef size_t box
+    while search.height > search.floor:
+        box = entry >> 4 * (search.height - search.floor)
+        search.untried[search.height] ^= 1U << box % BLOCK
+        _descend(search, search.height - 1, box)
 
 
 cdef inline void hide_label(double* powers, const double* labels, double label) noexcept nogil:
@@ -237,6 +249,7 @@ cdef inline void _descend(Search* search, int height, Py_ssize_t block) noexcept
         )
     hide_label(bounds, level.labels + block * BLOCK, search.label)
     search.height, search.block[height], search.sweeps = height, block, search.sweeps + 1
+    search.untried[height] = ALL_LANES
 
 
 cdef inline Py_ssize_t next_entry(Search* search, double radius) noexcept nogil:
@@ -246,14 +259,18 @@ cdef inline Py_ssize_t next_entry(Search* search, double radius) noexcept nogil:
     """
     cdef double* bounds
     cdef Py_ssize_t lane, entry
+    cdef unsigned near
     while search.height <= search.top:
         bounds = search.bounds[search.height]
-        search.bound = block_least(bounds)
-        if not search.bound < radius:
+        near = search.untried[search.height] & block_below(bounds, radius)
+        if not near:
             search.height += 1
             continue
-        lane = lowest_bit(block_equal(bounds, search.bound))
-        bounds[lane], entry = INFINITY, search.block[search.height] * BLOCK + lane
+        lane = lowest_bit(near)
+        if search.untried[search.height] == ALL_LANES:  # after the nearest, order gains little
+            lane = lowest_bit(block_equal(bounds, block_least(bounds)))
+        search.untried[search.height], search.bound = near ^ 1U << lane, bounds[lane]
+        entry = search.block[search.height] * BLOCK + lane
         if search.height == search.floor:
             return entry
         _descend(search, search.height - 1, entry)

@@ -128,9 +128,24 @@ cdef vec _raised(vec base, double p) noexcept nogil:
     return vload(lanes)
 
 
-cdef inline vec _add_term(Term* term, vec total, Pair pair, int v) noexcept nogil:
+cdef inline vec _gap(Targets to, Py_ssize_t column, Py_ssize_t at, bint balance) noexcept nogil:
+    """The difference of the operands, up to its sign. For boxes this way takes fewer steps."""
+    cdef Pair pair
+    if Targets is ToPoints:
+        pair = _operands(to, column, at)
+        return vsub_on_multiplier(pair.a, pair.b) if balance else vsub(pair.a, pair.b)
+    else:
+        return vmax(vsplat(0), vmax(
+            vsub(vload(to.low + at), vsplat(to.query_high[column])),
+            vsub(vsplat(to.query_low[column]), vload(to.high + at)),
+        ))
+
+
+cdef inline vec _term_added(
+    Term* term, vec total, Targets to, Py_ssize_t column, Py_ssize_t at, int v
+) noexcept nogil:
     cdef bint balance = Term is Absolute or Term is Largest or (Term is Square and v & 1)
-    cdef vec gap = vsub_on_multiplier(pair.a, pair.b) if balance else vsub(pair.a, pair.b)
+    cdef vec size, gap = _gap(to, column, at, balance)
     if Term is Absolute:
         return vadd(total, vabs(gap))
     elif Term is Square:
@@ -138,9 +153,10 @@ cdef inline vec _add_term(Term* term, vec total, Pair pair, int v) noexcept nogi
     elif Term is Fourth:
         return vadd(total, _squared(_squared(gap)))
     elif Term is Ratio:
-        return vadd(total, _squared(vdiv(gap, _magnitude(pair, NEGLIGIBLE))))
+        return vadd(total, _squared(vdiv(gap, _magnitude(_operands(to, column, at), NEGLIGIBLE))))
     elif Term is GuardedRatio:
-        return vadd(total, _squared(vdiv(gap, vmax(_magnitude(pair, 0), vsplat(SMALLEST)))))
+        size = vmax(_magnitude(_operands(to, column, at), 0), vsplat(SMALLEST))
+        return vadd(total, _squared(vdiv(gap, size)))
     else:
         return vmax(total, vabs(gap))
 
@@ -149,10 +165,10 @@ cdef vec _minkowski(const Metric* metric, Targets to, Py_ssize_t at, vec largest
     """Measured in the largest gap, no term can overflow and none that matters can vanish."""
     cdef vec total = vsplat(0), unit = vmax(largest, vsplat(SMALLEST))
     cdef Py_ssize_t column
-    cdef Pair pair
+    cdef vec gap
     for column in range(metric.columns):
-        pair = _operands(to, column, at + column * BLOCK)
-        total = vadd(total, _raised(vdiv(vabs(vsub(pair.a, pair.b)), unit), metric.p))
+        gap = vabs(_gap(to, column, at + column * BLOCK, False))
+        total = vadd(total, _raised(vdiv(gap, unit), metric.p))
     return vmul(largest, _raised(total, 1 / metric.p))
 
 
@@ -164,8 +180,11 @@ cdef inline int roots_of(const Metric* metric) noexcept nogil:
 
 
 cdef void _sweep(
-    Term* term, const Metric* metric, Targets to, Py_ssize_t n_blocks, Sink sink
+    Term* term, const Metric* metric, Targets* targets, Py_ssize_t n_blocks, const Sink* into
 ) noexcept nogil:
+    # Structs come by address: a copy made for the call would stall on their fresh stores.
+    cdef Targets to = targets[0]
+    cdef Sink sink = into[0]
     cdef Py_ssize_t columns = metric.columns, block, column, paired = 0, base, at
     cdef bint root = sink.root and roots_of(metric)
     cdef vec[VECS] totals
@@ -188,7 +207,7 @@ cdef void _sweep(
         for column in range(paired, columns):
             for v in range(VECS):
                 at = base + column * BLOCK + v * LANES
-                totals[v] = _add_term(term, totals[v], _operands(to, column, at), v)
+                totals[v] = _term_added(term, totals[v], to, column, at, v)
 
         if Term is GuardedPower:
             for v in range(VECS):
@@ -224,19 +243,19 @@ cdef inline void sweep(
     const Metric* metric, Targets to, Py_ssize_t n_blocks, Sink sink
 ) noexcept nogil:
     if metric.formula == EUCLIDEAN or metric.formula == SQEUCLIDEAN:
-        _sweep(<Square*>NULL, metric, to, n_blocks, sink)
+        _sweep(<Square*>NULL, metric, &to, n_blocks, &sink)
     elif metric.formula == CITYBLOCK:
-        _sweep(<Absolute*>NULL, metric, to, n_blocks, sink)
+        _sweep(<Absolute*>NULL, metric, &to, n_blocks, &sink)
     elif metric.formula == L4:
-        _sweep(<Fourth*>NULL, metric, to, n_blocks, sink)
+        _sweep(<Fourth*>NULL, metric, &to, n_blocks, &sink)
     elif metric.formula == CHEBYSHEV:
-        _sweep(<Largest*>NULL, metric, to, n_blocks, sink)
+        _sweep(<Largest*>NULL, metric, &to, n_blocks, &sink)
     elif metric.formula == DIVERGENCE:
-        _sweep(<Ratio*>NULL, metric, to, n_blocks, sink)
+        _sweep(<Ratio*>NULL, metric, &to, n_blocks, &sink)
     elif metric.formula == GUARDED_DIVERGENCE:
-        _sweep(<GuardedRatio*>NULL, metric, to, n_blocks, sink)
+        _sweep(<GuardedRatio*>NULL, metric, &to, n_blocks, &sink)
     else:
-        _sweep(<GuardedPower*>NULL, metric, to, n_blocks, sink)
+        _sweep(<GuardedPower*>NULL, metric, &to, n_blocks, &sink)
 
 
 cdef inline void distances_to(

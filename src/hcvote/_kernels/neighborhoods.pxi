@@ -20,14 +20,6 @@ def count_blocks(Py_ssize_t n):
     return blocks_for(n)
 
 
-cdef inline unsigned block_below(const double* block, double limit) noexcept nogil:
-    cdef unsigned bits = 0
-    cdef int v
-    for v in range(VECS):
-        bits |= vless(vload(block + v * LANES), vsplat(limit)) << (v * LANES)
-    return bits
-
-
 cdef inline double kth_key(Keyed* items, Py_ssize_t n, Py_ssize_t count) noexcept nogil:
     """Move the `count` smallest keys to the front, and return the greatest of them."""
     cdef double greatest = -INFINITY

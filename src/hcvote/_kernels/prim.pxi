@@ -19,8 +19,9 @@ cdef class Prim(Pooled):
     cdef void run(self, Py_ssize_t items) noexcept nogil:
         cdef Py_ssize_t stop = max(0, self.left - items), place
         cdef double* gaps = self.gaps
+        cdef Sink sink = Sink(gaps, KEEP_LESSER, False, 0)
         while self.pool.count > stop:
-            self.source.row_to_pool(self.newest, &self.pool, Sink(gaps, KEEP_LESSER, False, 0))
+            self.source.row_to_pool(self.newest, &self.pool, &sink)
             place = self.place_of(gaps, self.least_of(gaps))
             self.merges.add_edge(
                 self.source.name(self.newest), self.source.name(self.pool.items[place]), gaps[place]

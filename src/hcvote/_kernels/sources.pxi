@@ -66,7 +66,7 @@ cdef class Source(Owner):
         The targets are whole blocks. Copies of the last item fill its block.
         """
 
-    cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, Sink sink) noexcept nogil:
+    cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, const Sink* sink) noexcept nogil:
         """Distances from i to the pool, to STORE or to KEEP_LESSER."""
 
     cdef Pool full_pool(self, Owner memory) except *:
@@ -118,8 +118,8 @@ cdef class Computed(Source):
                 square(row, tile, form)
                 row += stride
 
-    cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, Sink sink) noexcept nogil:
-        sweep(&self.metric, ToPoints(self._point(i), pool.blocks), blocks_for(pool.count), sink)
+    cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, const Sink* sink) noexcept nogil:
+        sweep(&self.metric, ToPoints(self._point(i), pool.blocks), blocks_for(pool.count), sink[0])
 
     cdef Pool full_pool(self, Owner memory) except *:
         cdef Pool pool = Source.full_pool(self, memory)

@@ -36,7 +36,8 @@ cdef class Tour(Pooled):
         cdef double* pulls = self.pulls
         cdef Py_ssize_t i
         cdef vec pull
-        self.source.row_to_pool(self.newest, &self.pool, Sink(distances, STORE, True, 0))
+        cdef Sink sink = Sink(distances, STORE, True, 0)
+        self.source.row_to_pool(self.newest, &self.pool, &sink)
         if self.unit == 0:
             self.unit = distances[self.left // 2]
         for i in range(0, self.left, 4):

@@ -55,11 +55,14 @@ def grow_from_points(
             name for name in searched if _pruning_pays(judged_as[name], n, cost, points.convex)
         ]
 
+    if searched:
+        pruning = pruned.Pruning(points, tree, sweeps, searched, run)
+
     def search(method: str, merges: core.Merges, part: Run) -> None:
         if method == "single":
-            pruned.span(tree, sweeps, merges, part)
+            pruning.span(merges, part)
         else:
-            pruned.agglomerate(points, tree, sweeps, method, widths, merges, buffers, part)
+            pruning.agglomerate(method, widths, merges, buffers, part)
 
     searches, need = dict.fromkeys(searched, search), bytes_for(n, columns)
     return _grow(distances, methods, searches, widths, space.unit, need, buffers, run)
@@ -76,18 +79,12 @@ def grow_from_distances(
 ) -> list[Tree]:
     """A tree for each method, whose leaves are the given rows of the condensed distances."""
     distances, n = dense.Given(condensed, n_rows, rows), len(rows)
+    searches: dict[str, _Merge] = {}
     if "single" in methods and n == n_rows > _CONTRACTED_ROWS and distances.source().in_order:
-        merges, others = core.Merges(n), [name for name in methods if name != "single"]
-        contraction.span(condensed, n, merges, run.part(1 / len(methods)))
-        rest = run.part(len(others) / len(methods))
-        trees = (
-            grow_from_distances(condensed, n, rows, widths, others, buffers, rest) if others else []
-        )
-        trees.insert(methods.index("single"), Tree(*core.write_tree(merges, widths, 1.0)))
-        return trees
-    if dense.is_small(n, 0, run):
+        searches["single"] = lambda _, merges, part: contraction.span(condensed, n, merges, part)
+    elif dense.is_small(n, 0, run):
         return dense.grow_small(distances.source(), methods, widths, 1.0)
-    return _grow(distances, methods, {}, widths, 1.0, front.least_bytes(n), buffers, run)
+    return _grow(distances, methods, searches, widths, 1.0, front.least_bytes(n), buffers, run)
 
 
 def _grow(

@@ -31,3 +31,8 @@ def kd_tree(
     """A k-d tree of the points, or of boxes (low and high corners) under the points' metric."""
     order = kd_order(points.values if boxes is None else boxes[0] + boxes[1], points, run, chosen)
     return core.KdTree(order, points, *(boxes or ()))
+
+
+def kd_tree_as_ordered(points: core.Points, boxes: tuple[Floats, Floats]) -> core.KdTree:
+    """`kd_tree` of boxes that are in k-d order already."""
+    return core.KdTree(core.KdOrder(boxes[0], points), points, *boxes)

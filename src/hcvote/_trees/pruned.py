@@ -8,7 +8,7 @@ from .._kernels import core
 from .._runtime import Run
 from .._types import Floats, Ints
 from . import dense, front
-from .kdtree import kd_tree
+from .kdtree import kd_tree, kd_tree_as_ordered
 from .pacing import LINKAGES, Buffers, pair_seconds
 
 MOST_CLUSTERS = 8192  # whose linkages go into a matrix
@@ -18,45 +18,56 @@ _PIECE_SWEEPS = 3_000_000
 _TILE_MEMBERS = 4096
 
 
-def span(tree: core.KdTree, sweeps: float, merges: core.Merges, run: Run) -> None:
-    """Single linkage. `sweeps` is the cost of a typical search."""
-    boruvka = core.Boruvka(tree, merges)
-    while (before := boruvka.n_components) > 1:
-        run.part(0).over_range(boruvka.search, tree.n_leaves, tree.n * sweeps * _SWEEP_SECONDS)
-        boruvka.join()
-        run.tick(np.log(before / boruvka.n_components) / np.log(tree.n))
+class Pruning:
+    """The searches in one k-d tree. All methods start from each point's nearest neighbour."""
 
+    def __init__(
+        self, points: core.Points, tree: core.KdTree, sweeps: float, methods: list[str], run: Run
+    ) -> None:
+        """`sweeps` is the cost of a typical search."""
+        self._points, self._tree, self._sweeps = points, tree, sweeps
+        self._boruvka = core.Boruvka(tree)
+        self._search_components(run)
+        if methods != ["single"]:
+            self._neighbors = self._boruvka.neighbors()
+        if "single" not in methods:
+            del self._boruvka
 
-def agglomerate(
-    points: core.Points,
-    tree: core.KdTree,
-    sweeps: float,
-    method: str,
-    widths: Ints,
-    merges: core.Merges,
-    buffers: Buffers,
-    run: Run,
-) -> None:
-    """Complete or average linkage: search while that pays, then look at every pair."""
-    clusters = core.Clusters(tree, widths, LINKAGES[method], merges)
-    search_share = 0.9 if clusters.sheds_members else 0.1
-    _merge_near(clusters, points, 5 * sweeps, run.part(search_share))
-    members, count = core.ClusterMembers(clusters), clusters.count
-    del clusters
-    run.require(
-        least_bytes(count),
-        f"{method} linkage of {points.n:,} distinct rows",
-        "raise the limit, or call detect, which samples",
-    )
-    if count == 1:
-        return
-    matrix = np.empty(count * (count - 1) // 2)
-    _fill(matrix, members, points.values.shape[1], run.part(1 - search_share))
-    front_run = run.part(0, 1 - matrix.nbytes / run.memory() if count > 1000 else 1)
-    distances = dense.Given(matrix, count, np.arange(count), members.names)
-    leaf_widths = np.empty_like(widths)
-    leaf_widths[members.names] = members.widths
-    dense.merge_all(distances, {method: merges}, leaf_widths, buffers, front_run)
+    def _search_components(self, run: Run) -> None:
+        seconds = self._tree.n * self._sweeps * _SWEEP_SECONDS
+        run.part(0).over_range(self._boruvka.search, self._tree.n_leaves, seconds)
+
+    def span(self, merges: core.Merges, run: Run) -> None:
+        """Single linkage."""
+        while (before := self._boruvka.n_components) > 1:
+            if before < self._tree.n:
+                self._search_components(run)
+            self._boruvka.join(merges)
+            run.tick(np.log(before / self._boruvka.n_components) / np.log(self._tree.n))
+
+    def agglomerate(
+        self, method: str, widths: Ints, merges: core.Merges, buffers: Buffers, run: Run
+    ) -> None:
+        """Complete or average linkage: search while that pays, then look at every pair."""
+        clusters = core.Clusters(self._tree, *self._neighbors, widths, LINKAGES[method], merges)
+        search_share = 0.9 if clusters.sheds_members else 0.1
+        _merge_near(clusters, self._points, 5 * self._sweeps, run.part(search_share))
+        members, count = core.ClusterMembers(clusters), clusters.count
+        del clusters
+        run.require(
+            least_bytes(count),
+            f"{method} linkage of {self._points.n:,} distinct rows",
+            "raise the limit, or call detect, which samples",
+        )
+        if count == 1:
+            return
+        matrix = np.empty(count * (count - 1) // 2)
+        _fill(matrix, members, self._points.values.shape[1], run.part(1 - search_share))
+        front_run = run.part(0, 1 - matrix.nbytes / run.memory() if count > 1000 else 1)
+        distances = dense.Given(matrix, count, np.arange(count), members.names)
+        leaf_widths = np.empty_like(widths)
+        leaf_widths[members.names] = members.widths
+        dense.merge_all(distances, {method: merges}, leaf_widths, buffers, front_run)
 
 
 def least_bytes(count: int) -> int:
@@ -66,14 +77,15 @@ def least_bytes(count: int) -> int:
 
 
 def _merge_near(clusters: core.Clusters, points: core.Points, sweeps: float, run: Run) -> None:
-    entries, cost = np.inf, 0.0
+    clusters.use_tree(kd_tree_as_ordered(points, clusters.boxes()))
+    entries, cost = clusters.count, 0.0
     while clusters.count > MOST_CLUSTERS or cost < _cost_left_to_matrix(clusters):
         before = clusters.count
         if before < entries / 2:
             clusters.use_tree(kd_tree(points, run, clusters.boxes()))
             entries = before
         seconds = before * sweeps * _SWEEP_SECONDS
-        work = sum(run.part(0).over_range(clusters.search, int(entries), seconds))
+        work = sum(run.part(0).over_range(clusters.search, entries, seconds))
         sweeps = max(sweeps, 1.5 * work / before)
         clusters.merge_pairs()
         if clusters.count > before * 15 / 16:
@@ -100,7 +112,7 @@ def _cost_left_to_matrix(clusters: core.Clusters) -> float:
     if count <= 64:
         return 0.0
     shed_pairs = members * members / (2 * count) if clusters.sheds_members else 0
-    return (5 * count + members / 2 + shed_pairs / 4 ** max(1, clusters.columns - 1)) * 1e-9
+    return (4 * count + members / 2 + shed_pairs / 4 ** max(1, clusters.columns - 1)) * 1e-9
 
 
 def _fill(matrix: Floats, members: core.ClusterMembers, columns: int, run: Run) -> None:
