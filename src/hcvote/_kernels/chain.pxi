@@ -89,14 +89,14 @@ cdef class Chain(Pooled):
                 row, self.inverse_widths, self.inverse_widths[top], Span(0, self.pool.count),
                 self.costs,
             )
-        cdef double least = self.least_of(row)
+        cdef double least = least_of(row, self.pool.count, self.minima)
         # The previous cluster wins a tie, so the chain cannot cycle.
         if self.depth > 1 and row[self.chain[self.depth - 2]] <= least:
             other = self.chain[self.depth - 2]
             self._cut_to(self.depth - 2)
             self._merge(linkage, min(top, other), max(top, other), least)
             return
-        other = self.place_of(row, least)
+        other = place_of(row, self.pool.count, self.minima, least)
         if linkage == WARD and self.members[other].link != GONE:  # rounding led back
             self._cut_to(0)
             self._push(top)

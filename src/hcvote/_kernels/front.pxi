@@ -59,7 +59,7 @@ cdef class Front(Algorithm):
             top += self.batch
         for i in range(self.n_linkers if top >= n else 0):
             (<Linker>self.linkers[i]).go_on()
-            unfinished |= (<Linker>self.linkers[i]).n_live > 1
+            unfinished |= (<Linker>self.linkers[i]).rows.n_live > 1
         self.left = n - top if top < n else <Py_ssize_t>unfinished
 
     def fill(

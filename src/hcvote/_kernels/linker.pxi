@@ -23,22 +23,22 @@ cdef class Linker(Owner):
     cdef LiveRows rows
     cdef Merges merges
     cdef Linkage linkage
-    cdef Py_ssize_t n, n_live, down_to, next_review
+    cdef Py_ssize_t n, down_to, next_review
     cdef const int64_t* widths  # by leaf
-    cdef Cluster* clusters  # by slot, as are the next two
-    cdef double* gaps  # to the nearest live cluster; minus infinity for a free slot
-    cdef double* floors  # infinity for a free slot, which hides it from a search; else minus that
+    cdef Cluster* clusters  # by slot
+    cdef double* gaps  # by slot: to the nearest live cluster; minus infinity past the last
     cdef double* inverse_widths  # Ward's: laid out like a row
     cdef double* costs
     cdef double* minima
-    cdef int32_t* chain
+    cdef int32_t* chain  # nodes
     cdef bint uneven  # whether the least entry of a row need not be the least linkage
 
     cdef void start(self, LiveRows rows, const int64_t* widths, Merges merges) except *:
         cdef Py_ssize_t n = rows.source.n, i
         self.rows, self.linkage, self.widths, self.merges = rows, rows.linkage, widths, merges
         self.n, self.clusters = n, <Cluster*>self.allocate(rows.end * sizeof(Cluster))
-        self.gaps, self.floors = self.doubles(rows.end), self.doubles(rows.end)
+        self.gaps = self.doubles(rows.end)
+        fill(self.gaps, rows.end, -INFINITY)
         self.minima, self.chain = self.doubles(rows.end // VECS), <int32_t*>self.integers(n)
         if self.linkage == WARD:
             self.inverse_widths, self.costs = self.doubles(rows.end), self.doubles(rows.end)
@@ -50,52 +50,32 @@ cdef class Linker(Owner):
         self, const double* strip, const double* least_ahead, Py_ssize_t count
     ) noexcept nogil:
         """Take in the next batch of items, given their rows and the least entry past the batch."""
-        cdef Py_ssize_t first = self.rows.now.arrived, slot, i
-        cdef int32_t* places = self.rows.log.slot_of + first
+        cdef Py_ssize_t first = self.rows.now.arrived, slot = self.rows.n_live, i
+        cdef const Node* arrivals = self.rows.nodes + first
         cdef int64_t name
-        self._find_free(places, count)
         self.rows.admit(count, strip)
         for i in range(count):
-            slot, name = places[i], self.rows.source.name(first + i)
-            self.clusters[slot] = Cluster(least_ahead[i], self.widths[name], name, 0, 0)
-            self.floors[slot] = -INFINITY
+            name = self.rows.source.name(first + i)
+            self.clusters[slot + i] = Cluster(least_ahead[i], self.widths[name], name, 0, 0)
             if self.linkage == WARD:
-                self.inverse_widths[slot] = self.inverse_widths[first + i]
-        self.n_live += count
-        self.down_to = max(1, self.n_live - MOST_MERGES)
+                self.inverse_widths[slot + i] = self.inverse_widths[first + i]
+        self.down_to = max(1, self.rows.n_live - MOST_MERGES)
         for i in range(count):
-            self._search(places[i], True)
-            self._set_ahead(places[i], least_ahead[i])
+            self._search(slot + i, True)
+            self._set_ahead(slot + i, least_ahead[i])
         for i in range(count):
-            if self.floors[places[i]] < 0:
-                self._follow(places[i])
+            if arrivals[i].slot != GONE:
+                self._follow(arrivals[i].slot)
         if self.rows.now.arrived >= min(self.next_review, self.n):
             self._review()
         for i in range(count):
-            self.rows.leave_strip(places[i])
+            if arrivals[i].slot != GONE:
+                self.rows.leave_strip(arrivals[i].slot)
 
     cdef void go_on(self) noexcept nogil:
         """Once all items have arrived: make some of the merges that are left."""
-        self.down_to = max(1, self.n_live - MOST_MERGES)
+        self.down_to = max(1, self.rows.n_live - MOST_MERGES)
         self._review()
-
-    cdef inline void _find_free(self, int32_t* places, Py_ssize_t count) noexcept nogil:
-        """The lowest free slots, so that the highest ones empty and rows stay short."""
-        cdef Py_ssize_t first = 0
-        cdef unsigned free_slots
-        cdef int found = 0
-        while self.rows.n_slots and block_least(self.floors + self.rows.n_slots - BLOCK) > 0:
-            self.rows.n_slots -= BLOCK
-        while found < count:
-            if first == self.rows.n_slots:
-                self.rows.add_slots()
-                fill(self.floors + first, BLOCK, INFINITY)
-                fill(self.gaps + first, BLOCK, -INFINITY)
-            free_slots = block_equal(self.floors + first, INFINITY)
-            while free_slots and found < count:
-                places[found], found = first + lowest_bit(free_slots), found + 1
-                free_slots &= free_slots - 1
-            first += BLOCK
 
     cdef void _review(self) noexcept nogil:
         """Follow the clusters that no chain has come back to. Rarely enough to stay quadratic."""
@@ -103,33 +83,35 @@ cdef class Linker(Owner):
         cdef const Node* nodes = self.rows.nodes
         cdef bint finished = self.rows.now.arrived >= self.n
         cdef Py_ssize_t slot
-        self.next_review = self.rows.now.arrived + self.n_live // 4
-        for slot in range(self.rows.n_slots if finished else 0):
+        self.next_review = self.rows.now.arrived + self.rows.n_live // 4
+        for slot in range(self.rows.n_live if finished else 0):
             self.clusters[slot].ahead = INFINITY
-        for slot in range(self.rows.n_slots):
-            if (self.floors[slot] < 0) & (self.gaps[slot] <= clusters[slot].ahead) and (
+        for slot in range(self.rows.n_live - 1, -1, -1):  # a merge moves only the last one
+            if slot < self.rows.n_live and self.gaps[slot] <= clusters[slot].ahead and (
                 finished or self.linkage == SINGLE or nodes[clusters[slot].nearest].slot == GONE
             ):
                 self._follow(slot)
 
     cdef void _follow(self, Py_ssize_t top) noexcept nogil:
-        """Merge along the chain from a live slot, until it meets a cluster that must wait."""
+        """Merge along the chain from a slot, until it meets a cluster that must wait."""
+        cdef const Node* nodes = self.rows.nodes
         cdef int32_t* chain = self.chain
         cdef Py_ssize_t depth = 0, other
-        while self.n_live > self.down_to and self._is_ready(top):
-            other = self.rows.nodes[self.clusters[top].nearest].slot
+        while self.rows.n_live > self.down_to and self._is_ready(top):
+            other = nodes[self.clusters[top].nearest].slot
             if self.linkage != SINGLE:
                 if not self._is_ready(other):
                     return
                 # Comparing gaps, not names, accepts any tie, and no rounding can make a cycle.
                 if self.gaps[other] < self.gaps[top]:
-                    chain[depth], depth, top = top, min(depth + 1, self.n - 1), other
+                    chain[depth] = self.rows.slots[top].node
+                    depth, top = min(depth + 1, self.n - 1), other
                     continue
             top = self._merge(top, other)
             while depth:
                 depth -= 1
-                if self.floors[chain[depth]] < 0 and chain[depth] != top:
-                    top = chain[depth]
+                if nodes[chain[depth]].slot != GONE:
+                    top = nodes[chain[depth]].slot
                     break
 
     cdef inline bint _is_ready(self, Py_ssize_t slot) noexcept nogil:
@@ -164,35 +146,22 @@ cdef class Linker(Owner):
     cdef inline void _search(self, Py_ssize_t slot, bint is_new) noexcept nogil:
         """Find the nearest live cluster. A new item also becomes the nearest of others."""
         cdef double* row = self.rows.fetch(slot, slot)
-        cdef const double* floors = self.floors
-        cdef double* minima = self.minima
-        cdef Py_ssize_t n_slots = self.rows.n_slots, first, place
-        cdef vec here, least = vsplat(INFINITY)
+        cdef Py_ssize_t n_live = self.rows.n_live
         if self.linkage == WARD:
-            row = self._ward_costs(row, slot, Span(0, n_slots))
-        self.floors[slot] = INFINITY
-        for first in range(0, n_slots, 16):
-            here = hidden_min(row + first, floors + first)
-            vstore(minima + <size_t>first // VECS, here)
-            least = vmin(least, here)
+            row = self._ward_costs(row, slot, Span(0, n_live))
+        cdef double least = least_of(row, n_live, self.minima)
         if is_new:
             self._offer(row, self.rows.slots[slot].node)
-        self.gaps[slot] = vleast(least)
-        first = first_block_with(minima, n_slots, self.gaps[slot])
-        place = first + lowest_bit(
-            block_equal(row + first, self.gaps[slot]) & block_equal(floors + first, -INFINITY)
-            | 1U << (BLOCK - 1)
-        )
-        self.floors[slot] = -INFINITY
-        self.clusters[slot].nearest = max(0, self.rows.slots[place].node)  # a lone cluster has none
+        self.gaps[slot] = least
+        self.clusters[slot].nearest = self.rows.slots[place_of(row, n_live, self.minima, least)].node
 
     cdef inline void _offer(self, const double* row, int32_t node) noexcept nogil:
         cdef double* gaps = self.gaps
-        cdef Py_ssize_t n_slots = self.rows.n_slots, first, i
+        cdef Py_ssize_t n_live = self.rows.n_live, first, i
         cdef uint64_t nearer
-        for first in range(0, n_slots, 64):
+        for first in range(0, n_live, 64):
             nearer = 0
-            for i in range(first, min(first + 64, n_slots), 16):
+            for i in range(first, min(first + 64, n_live), 16):
                 nearer |= <uint64_t>block_less(row + i, gaps + i) << (i - first)
             while nearer:
                 i, nearer = first + lowest_bit(nearer), nearer & (nearer - 1)
@@ -200,7 +169,7 @@ cdef class Linker(Owner):
 
     cdef inline Py_ssize_t _merge(self, Py_ssize_t top, Py_ssize_t other) noexcept nogil:
         """Returns the slot of the merged cluster."""
-        cdef Py_ssize_t kept = min(top, other), dropped = max(top, other)
+        cdef Py_ssize_t kept = min(top, other), dropped = max(top, other), last = self.rows.n_live - 1
         cdef Cluster* clusters = self.clusters
         cdef double gap = self.gaps[top]
         cdef double least = self.rows.merge(
@@ -209,14 +178,15 @@ cdef class Linker(Owner):
         clusters[kept].width += clusters[dropped].width
         if self.linkage == WARD:
             self.inverse_widths[kept] = 1 / clusters[kept].width
+            self.inverse_widths[dropped] = self.inverse_widths[last]
             gap = ward_distance(gap, self.rows.form)
         if self.linkage == SINGLE:
             self.merges.add_edge(clusters[other].name, clusters[top].name, gap)
         else:
             self.merges.add(clusters[other].name, clusters[top].name, gap)
         clusters[kept].name = clusters[other].name
-        self.floors[dropped], self.gaps[dropped] = INFINITY, -INFINITY
-        self.n_live -= 1
+        clusters[dropped], self.gaps[dropped] = clusters[last], self.gaps[last]
+        self.gaps[last] = -INFINITY
         self._set_ahead(kept, least)
         self._search(kept, False)
         return kept

@@ -1,8 +1,9 @@
 # A row of distances for each live cluster of one linkage.
 #
-# Items arrive in order, a batch at a time, and each live cluster holds a slot. There are never
-# more slots than items have arrived, so one row has room for both of its parts: the distances to
-# the live clusters, by slot, and from `arrived` on the distances to the items still ahead.
+# Items arrive in order, a batch at a time, and take the next slots. A merge puts its result in the
+# lower slot and the last cluster in the higher, so the slots have no holes. There are never more
+# of them than items have arrived, so one row has room for both of its parts: the distances to the
+# live clusters, by slot, and from `arrived` on the distances to the items still ahead.
 #
 # Nothing is written down a column, which would miss the cache at every step. Arrivals and merges
 # are logged, and a row replays the log when it is next needed. So when memory runs out, the row of
@@ -37,8 +38,8 @@ ctypedef struct Slot:
     int32_t node
 
 ctypedef struct Log:
+    Py_ssize_t n
     Py_ssize_t batch
-    int32_t* slot_of  # by item: where it arrived
     int32_t* merged_before  # by item
     Step* steps
     double* offsets  # Ward's, by step
@@ -47,24 +48,26 @@ ctypedef struct Log:
 cdef inline void _replay_as(
     Linkage linkage, Log log, double* row, Moment start, Moment stop
 ) noexcept nogil:
-    cdef Py_ssize_t item = start.arrived, t = start.merged, until, first
+    cdef Py_ssize_t item = start.arrived, t = start.merged, until, i
+    cdef double* free_slot
     cdef Step step
-    cdef int i
     while True:
         until = log.merged_before[item] if item < stop.arrived else stop.merged
+        free_slot = row + min(item, log.n) - t
         while t < until:
             step = log.steps[t]
             row[step.kept] = vfirst(combined(
                 linkage, Update(step.share, log.offsets[t] if linkage == WARD else 0),
                 vsplat(row[step.kept]), vsplat(row[step.dropped]),
             ))
-            t += 1
+            free_slot, t = free_slot - 1, t + 1
+            row[step.dropped] = free_slot[0]
         if item == stop.arrived:
             return
-        for first in range(item, min(item + log.batch, stop.arrived), 16):
-            for i in range(BLOCK):
-                row[log.slot_of[first + i]] = row[first + i]
-            item = first + BLOCK
+        until = min(item + log.batch, stop.arrived)
+        for i in range(0, until - item, 4):
+            vstore(free_slot + i, vload(row + item + i))
+        item = until
 
 
 cpdef Py_ssize_t fewest_rows(Py_ssize_t n):
@@ -78,14 +81,14 @@ cdef class LiveRows(Owner):
     cdef Form form
     cdef Linkage linkage
     cdef bint short_of_rows
-    cdef Py_ssize_t stride, end, n_slots, n_idle
+    cdef Py_ssize_t stride, end, n_live, n_idle
     cdef Moment now
     cdef double touched  # keeps the compiler from dropping reads that only warm the cache
     cdef Log log
     cdef Node* nodes
-    cdef Slot* slots  # `n_slots` of them matter, in whole blocks
+    cdef Slot* slots
     cdef double** idle  # rows; the one used last comes first, while it is still in the cache
-    cdef double* scratch  # REBUILD_ROWS rows; the first also stands in for a free slot's
+    cdef double* scratch  # REBUILD_ROWS rows
 
     cdef void start(
         self, Source source, Linkage linkage, Py_ssize_t batch, double* cells, Py_ssize_t rows
@@ -96,8 +99,7 @@ cdef class LiveRows(Owner):
         self.form = source.form_for(linkage)
         self.stride, self.end, self.n_idle = row_stride(source.n), end, rows
         self.log = Log(
-            batch, <int32_t*>self.allocate(end * sizeof(int32_t)),
-            <int32_t*>self.allocate(end * sizeof(int32_t)),
+            source.n, batch, <int32_t*>self.allocate(end * sizeof(int32_t)),
             <Step*>self.allocate(end * sizeof(Step)), self.doubles(end),
         )
         self.nodes = <Node*>self.allocate(2 * end * sizeof(Node))
@@ -105,29 +107,17 @@ cdef class LiveRows(Owner):
         self.idle = <double**>self.allocate(rows * sizeof(double*))
         for i in range(rows):
             self.idle[i] = cells + (REBUILD_ROWS + rows - 1 - i) * self.stride
-        for i in range(source.n, end):
-            self.log.slot_of[i] = i
-
-    cdef inline void add_slots(self) noexcept nogil:
-        cdef Py_ssize_t i
-        for i in range(self.n_slots, self.n_slots + BLOCK):
-            self._free(i)
-        self.n_slots += BLOCK
-
-    cdef inline void _free(self, Py_ssize_t index) noexcept nogil:
-        self.slots[index] = Slot(self.scratch, self.scratch, self.now, GONE)
 
     cdef void admit(self, Py_ssize_t count, const double* strip) noexcept nogil:
-        """Put the next items where the log says. `strip` has their rows from their batch on."""
-        cdef Py_ssize_t first = self.now.arrived, i, j
-        cdef const int32_t* places = self.log.slot_of + first
+        """Give slots to the next items. `strip` has their rows from their batch on."""
+        cdef Py_ssize_t first = self.now.arrived, slot = self.n_live, i
         cdef (double*)[MOST_BATCH] rows
         cdef const double* ahead
         self.short_of_rows |= self.n_idle < count
         self.log.merged_before[first] = self.now.merged
         self.now.arrived += padded(count)
         for i in range(padded(count)):
-            rows[i] = NULL if self.short_of_rows else self.scratch + self.stride
+            rows[i] = NULL if self.short_of_rows else self.scratch
         if not self.short_of_rows:
             for i in range(count):
                 rows[i] = self.idle[self.n_idle - 1 - i]
@@ -135,24 +125,26 @@ cdef class LiveRows(Owner):
             self._read_columns(first, padded(count), rows)
         for i in range(count):
             ahead = strip + i * self.stride
-            self.slots[places[i]] = Slot(rows[i], ahead, self.now, first + i)
-            self.nodes[first + i] = Node(places[i], 1, GONE, GONE, 0)
-            for j in range(0 if self.short_of_rows else count):
-                rows[i][places[j]] = ahead[first + j]
+            self.slots[slot + i] = Slot(rows[i], ahead, self.now, first + i)
+            self.nodes[first + i] = Node(slot + i, 1, GONE, GONE, 0)
+            if not self.short_of_rows:
+                memcpy(rows[i] + slot, ahead + first, count * sizeof(double))
+                rows[i][slot + i] = INFINITY
+        self.n_live += count
 
     cdef inline void _read_columns(
         self, Py_ssize_t first, Py_ssize_t count, double** rows
     ) noexcept nogil:
         """Copy a batch of entries from every live row to the batch's rows, across."""
         cdef const Slot* slots = self.slots
-        cdef Py_ssize_t n_slots = self.n_slots, slot, i
+        cdef Py_ssize_t last = self.n_live - 1, slot, i
         cdef (double*)[2 * LANES] live, later
         cdef vec[LANES] upper, lower
         cdef int k
-        for slot in range(0, n_slots, 8):  # a cache line of each new row
+        for slot in range(0, last + 1, 8):  # a cache line of each new row
             for k in range(2 * LANES):
-                live[k] = slots[slot + k].row + first
-                later[k] = slots[min(n_slots - 1, slot + k + BLOCK)].row + first
+                live[k] = slots[min(last, slot + k)].row + first
+                later[k] = slots[min(last, slot + k + BLOCK)].row + first
             for i in range(0, count, 4):
                 for k in range(LANES):
                     prefetch(later[k + (i & LANES)] + (i & ~LANES))
@@ -172,14 +164,15 @@ cdef class LiveRows(Owner):
             slot.ahead = slot.row
 
     cdef inline double* fetch(self, Py_ssize_t index, Py_ssize_t pinned) noexcept nogil:
-        """A live cluster's row, up to date. The row of `pinned` is not dropped for it."""
+        """A live cluster's row, up to date, with infinity for itself. `pinned` keeps its row."""
         cdef Slot* slot = self.slots + index
         if slot.row == NULL:
             self._rebuild(slot, pinned)
+            slot.row[index] = INFINITY
         else:
             if self.now.arrived - slot.current.arrived > COLD_AFTER:
                 # Reading the row in order brings it in far faster than the replay's jumps would.
-                self.touched = least_in(slot.row, Span(0, self.n_slots))
+                self.touched = least_in(slot.row, Span(0, self.n_live))
                 self.touched += least_in(slot.row, Span(slot.current.arrived, self.now.arrived))
             self._replay(slot.row, slot.current, self.now)
         slot.current = self.now
@@ -203,9 +196,13 @@ cdef class LiveRows(Owner):
         nodes[a.node].slot = nodes[b.node].slot = GONE
         self.now.merged += 1
         self.slots[kept] = Slot(row, row, self.now, self.end + t)
-        self._free(dropped)
         self.idle[self.n_idle], self.n_idle = freed, self.n_idle + 1
-        combine(self.linkage, update, row, freed, row, Span(0, self.n_slots))
+        combine(self.linkage, update, row, freed, row, Span(0, self.n_live))
+        self.n_live -= 1
+        row[kept], row[dropped] = INFINITY, row[self.n_live]
+        if dropped < self.n_live:
+            self.slots[dropped] = self.slots[self.n_live]
+            nodes[self.slots[dropped].node].slot = dropped
         return combine(self.linkage, update, a.ahead, b.ahead, row, ahead)
 
     cdef inline void _replay(self, double* row, Moment start, Moment stop) noexcept nogil:
@@ -231,9 +228,9 @@ cdef class LiveRows(Owner):
         cdef Slot* slot
         cdef Py_ssize_t i
         cdef int64_t rank, lowest = 1LL << 62
-        for i in range(self.n_slots):
+        for i in range(self.n_live):
             slot = self.slots + i
-            if slot.node != GONE and slot.row != NULL and i != pinned:
+            if slot.row != NULL and i != pinned:
                 rank = self.nodes[slot.node].n_items * self.end + slot.current.merged
                 if rank < lowest:
                     victim, lowest = slot, rank
@@ -257,4 +254,4 @@ cdef class LiveRows(Owner):
             self.linkage, Update(self.log.steps[t].share, self.log.offsets[t]),
             spare if swap else out, out if swap else spare, out, Span(0, self.end),
         )
-        self._replay(out, Moment(node.arrived, t + 1), until)
+        self._replay(out, then, until)

@@ -19,12 +19,14 @@ cdef class Prim(Pooled):
     cdef void run(self, Py_ssize_t items) noexcept nogil:
         cdef Py_ssize_t stop = max(0, self.left - items), place
         cdef double* gaps = self.gaps
+        cdef double least
         cdef Sink sink = Sink(gaps, KEEP_LESSER, False, 0)
         while self.pool.count > stop:
             self.source.row_to_pool(self.newest, &self.pool, &sink)
-            place = self.place_of(gaps, self.least_of(gaps))
+            least = least_of(gaps, self.pool.count, self.minima)
+            place = place_of(gaps, self.pool.count, self.minima, least)
             self.merges.add_edge(
-                self.source.name(self.newest), self.source.name(self.pool.items[place]), gaps[place]
+                self.source.name(self.newest), self.source.name(self.pool.items[place]), least
             )
             self.newest, gaps[place] = self.pool.items[place], gaps[self.pool.count - 1]
             self.source.take_from(&self.pool, place)

@@ -1,5 +1,10 @@
 # The least entry of a row, and where it lies.
 
+cdef double[2 * BLOCK] PAST_THE_END  # read from BLOCK - k, it spares k lanes and hides the rest
+fill(PAST_THE_END, BLOCK, -INFINITY)
+fill(PAST_THE_END + BLOCK, BLOCK, INFINITY)
+
+
 cdef inline double least_in(const double* row, Span span) noexcept nogil:
     """The span is whole blocks."""
     cdef vec least = vsplat(INFINITY)
@@ -9,19 +14,27 @@ cdef inline double least_in(const double* row, Span span) noexcept nogil:
     return vleast(least)
 
 
-cdef inline vec hidden_min(const double* block, const double* floors) noexcept nogil:
-    """`block_min` of the entries whose floor is minus infinity. The others have infinity."""
+cdef inline double least_of(const double* row, Py_ssize_t count, double* minima) noexcept nogil:
+    """The least of the first entries, whatever follows them. Notes 4 `minima` for each block."""
+    cdef Py_ssize_t last = padded(count) - BLOCK, first
+    cdef const double* floors = PAST_THE_END + last + BLOCK - count
     cdef vec[VECS] x
     cdef int v
     for v in range(VECS):
-        x[v] = vmax(vload(block + v * LANES), vload(floors + v * LANES))
-    return vmin(vmin(x[0], x[1]), vmin(x[2], x[3]))
+        x[v] = vmax(vload(row + last + v * LANES), vload(floors + v * LANES))
+    cdef vec here, least = vmin(vmin(x[0], x[1]), vmin(x[2], x[3]))
+    vstore(minima + <size_t>last // VECS, least)
+    for first in range(0, last, 16):
+        here = block_min(row + first)
+        vstore(minima + <size_t>first // VECS, here)
+        least = vmin(least, here)
+    return vleast(least)
 
 
-cdef inline Py_ssize_t first_block_with(
-    const double* minima, Py_ssize_t count, double least
+cdef inline Py_ssize_t place_of(
+    const double* row, Py_ssize_t count, const double* minima, double least
 ) noexcept nogil:
-    """Where the first block with the least entry starts. `minima` has 4 values for each block."""
+    """After `least_of`: the first place with the least entry."""
     cdef Py_ssize_t n_blocks = blocks_for(count), first, block
     cdef uint64_t lanes
     for first in range(0, n_blocks, 16):
@@ -30,5 +43,6 @@ cdef inline Py_ssize_t first_block_with(
         for block in range(min(n_blocks, first + 16) - 1, first - 1, -1):
             lanes = lanes << LANES | vequal(vload(minima + block * LANES), vsplat(least))
         if lanes:
-            return (first + <unsigned>lowest_bit(lanes) // LANES) * BLOCK
+            first = (first + <unsigned>lowest_bit(lanes) // LANES) * BLOCK
+            return first + lowest_bit(block_equal(row + first, least))
     return 0
