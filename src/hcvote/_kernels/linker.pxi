@@ -152,8 +152,8 @@ cdef class Linker(Owner):
         cdef double least = least_of(row, n_live, self.minima)
         if is_new:
             self._offer(row, self.rows.slots[slot].node)
-        self.gaps[slot] = least
-        self.clusters[slot].nearest = self.rows.slots[place_of(row, n_live, self.minima, least)].node
+        cdef Py_ssize_t place = place_of(row, n_live, self.minima, least)
+        self.gaps[slot], self.clusters[slot].nearest = least, self.rows.slots[place].node
 
     cdef inline void _offer(self, const double* row, int32_t node) noexcept nogil:
         cdef double* gaps = self.gaps
@@ -169,7 +169,8 @@ cdef class Linker(Owner):
 
     cdef inline Py_ssize_t _merge(self, Py_ssize_t top, Py_ssize_t other) noexcept nogil:
         """Returns the slot of the merged cluster."""
-        cdef Py_ssize_t kept = min(top, other), dropped = max(top, other), last = self.rows.n_live - 1
+        cdef Py_ssize_t kept = min(top, other), dropped = max(top, other)
+        cdef Py_ssize_t last = self.rows.n_live - 1
         cdef Cluster* clusters = self.clusters
         cdef double gap = self.gaps[top]
         cdef double least = self.rows.merge(
