@@ -6,7 +6,6 @@
 
 ctypedef struct Member:  # of the pool, by place
     double* row  # NULL until the chain reaches it
-    double width
     int32_t live  # its index among those with a row
     int32_t link  # its index in the chain, or GONE
 
@@ -26,8 +25,8 @@ cdef class Chain(Pooled):
     cdef Member* members
     cdef Live* live  # followed by the idle rows
     cdef int32_t* chain  # places
-    cdef double* inverse_widths  # Ward's, by place
-    cdef double* costs
+    cdef double* widths  # by place
+    cdef bint has_copies
 
     def __init__(
         self, Source source, Linkage linkage, const int64_t[::1] widths, double[::1] buffer,
@@ -52,14 +51,13 @@ cdef class Chain(Pooled):
         self.members = <Member*>self.allocate(n * sizeof(Member))
         self.live = <Live*>self.allocate(self.n_rows * sizeof(Live))
         self.chain = <int32_t*>self.allocate(n * sizeof(int32_t))
+        self.widths = self.doubles(stride)
+        fill(self.widths, stride, 1)
         for i in range(n):
-            self.members[i] = Member(NULL, widths[source.name(i)], GONE, GONE)
+            self.members[i], self.widths[i] = Member(NULL, GONE, GONE), widths[source.name(i)]
+            self.has_copies |= self.widths[i] > 1
         for i in range(self.n_rows):
             self.live[i].row = cells + i * stride
-        if linkage == WARD:
-            self.inverse_widths, self.costs = self.doubles(stride), self.doubles(stride)
-            for i in range(stride):
-                self.inverse_widths[i] = 1 / self.members[min(i, n - 1)].width
 
     cdef void run(self, Py_ssize_t items) noexcept nogil:
         cdef Py_ssize_t stop = max(1, self.pool.count - items)
@@ -84,11 +82,6 @@ cdef class Chain(Pooled):
                 self.pool.count = 1
                 return
             row = self._give_row(top)
-        if linkage == WARD:
-            row = ward_costs(
-                row, self.inverse_widths, self.inverse_widths[top], Span(0, self.pool.count),
-                self.costs,
-            )
         cdef double least = least_of(row, self.pool.count, self.minima)
         # The previous cluster wins a tie, so the chain cannot cycle.
         if self.depth > 1 and row[self.chain[self.depth - 2]] <= least:
@@ -118,6 +111,8 @@ cdef class Chain(Pooled):
         cdef Sink sink = Sink(row, STORE, self.form.root, 0)
         self.source.row_to_pool(self.pool.items[place], &self.pool, &sink)
         square(row, Span(0, self.pool.count), self.form)
+        if self.linkage == WARD and self.has_copies:
+            weigh_squares(row, self.widths, self.widths[place], self.pool.count)
         for i in range(n_live):
             row[live[i].place] = live[i].row[place]
         row[place], live[n_live].place, self.n_live = INFINITY, place, n_live + 1
@@ -132,13 +127,14 @@ cdef class Chain(Pooled):
         cdef Member dropped = members[hole], moved
         cdef Py_ssize_t last = self.pool.count - 1, n_live = self.n_live - 1, i
         cdef double* row = members[kept].row
-        cdef Update update = update_for(self.linkage, members[kept].width, dropped.width, row[hole])
-        combine(linkage, update, row, dropped.row, row, Span(0, last + 1))
-        members[kept].width += dropped.width
+        cdef double* widths = self.widths
+        cdef Update update = update_for(self.linkage, widths[kept], widths[hole], distance)
         if linkage == WARD:
-            distance = ward_distance(distance, self.form)
-            self.inverse_widths[kept] = 1 / members[kept].width
-            self.inverse_widths[hole] = self.inverse_widths[last]
+            combine_weighed(row, dropped.row, widths, kept, hole, last + 1)
+            distance = ward_distance(distance / 2, self.form)
+        else:
+            combine(linkage, update, row, dropped.row, row, Span(0, last + 1))
+        widths[kept], widths[hole] = widths[kept] + widths[hole], widths[last]
         self.merges.add(
             self.source.name(self.pool.items[kept]), self.source.name(self.pool.items[hole]),
             distance,

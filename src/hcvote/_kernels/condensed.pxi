@@ -90,14 +90,24 @@ cdef class Condensed(Source):
 
     cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, const Sink* sink) noexcept nogil:
         cdef const double* distances = &self.distances[0]
-        cdef const Offsets* offsets = self.offsets
-        cdef const int64_t* items = pool.items
-        cdef Offsets own = offsets[i]
-        cdef bint far = self.n > CACHED_CONDENSED
+        cdef const Offsets* offsets = <Offsets*>pool.blocks
+        cdef Offsets own = self.offsets[i]
+        cdef bint far = self.n > CACHED_CONDENSED, store = sink.action == STORE
+        cdef double* out = sink.out
         cdef Py_ssize_t place
         cdef double distance
         for place in range(pool.count):
             if far:
-                prefetch(distances + _cell(own, offsets[items[place + LOOKAHEAD]]))
-            distance = distances[_cell(own, offsets[items[place]])]
-            sink.out[place] = distance if sink.action == STORE else min(sink.out[place], distance)
+                prefetch(distances + _cell(own, offsets[place + LOOKAHEAD]))
+            distance = distances[_cell(own, offsets[place])]
+            out[place] = distance if store else min(out[place], distance)
+
+    cdef Pool full_pool(self, Owner memory) except *:
+        cdef Pool pool = Source.full_pool(self, memory)
+        cdef size_t size = (self.n + LOOKAHEAD) * sizeof(Offsets)
+        pool.blocks = <double*>memcpy(memory.allocate(size), self.offsets, size)
+        return pool
+
+    cdef void take_from(self, Pool* pool, Py_ssize_t place) noexcept nogil:
+        Source.take_from(self, pool, place)
+        (<Offsets*>pool.blocks)[place] = (<Offsets*>pool.blocks)[pool.count]

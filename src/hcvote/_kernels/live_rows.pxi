@@ -125,12 +125,18 @@ cdef class LiveRows(Owner):
             self._read_columns(first, padded(count), rows)
         for i in range(count):
             ahead = strip + i * self.stride
-            self.slots[slot + i] = Slot(rows[i], ahead, self.now, first + i)
+            self._occupy(slot + i, first + i, rows[i], ahead)
             self.nodes[first + i] = Node(slot + i, 1, GONE, GONE, 0)
             if not self.short_of_rows:
                 memcpy(rows[i] + slot, ahead + first, count * sizeof(double))
                 rows[i][slot + i] = INFINITY
         self.n_live += count
+
+    cdef inline void _occupy(
+        self, Py_ssize_t index, int32_t node, double* row, const double* ahead
+    ) noexcept nogil:
+        cdef Slot* slot = self.slots + index
+        slot.row, slot.ahead, slot.current, slot.node = row, ahead, self.now, node
 
     cdef inline void _read_columns(
         self, Py_ssize_t first, Py_ssize_t count, double** rows
@@ -195,7 +201,7 @@ cdef class LiveRows(Owner):
         )
         nodes[a.node].slot = nodes[b.node].slot = GONE
         self.now.merged += 1
-        self.slots[kept] = Slot(row, row, self.now, self.end + t)
+        self._occupy(kept, self.end + t, row, row)
         self.idle[self.n_idle], self.n_idle = freed, self.n_idle + 1
         combine(self.linkage, update, row, freed, row, Span(0, self.n_live))
         self.n_live -= 1

@@ -128,35 +128,32 @@ cdef vec _raised(vec base, double p) noexcept nogil:
     return vload(lanes)
 
 
-cdef inline vec _gap(Targets to, Py_ssize_t column, Py_ssize_t at, bint balance) noexcept nogil:
-    """The difference of the operands, up to its sign. For boxes this way takes fewer steps."""
-    cdef Pair pair
-    if Targets is ToPoints:
-        pair = _operands(to, column, at)
-        return vsub_on_multiplier(pair.a, pair.b) if balance else vsub(pair.a, pair.b)
-    else:
+cdef inline vec _gap(
+    Term* term, Targets to, Py_ssize_t column, Py_ssize_t at, int v
+) noexcept nogil:
+    """The difference of the operands up to its sign, and for a ratio in units of their size."""
+    cdef bint balance = Term is Absolute or Term is Largest or (Term is Square and v & 1)
+    cdef Pair pair = _operands(to, column, at)
+    if Term is Ratio:
+        return vdiv(vsub(pair.a, pair.b), _magnitude(pair, NEGLIGIBLE))
+    elif Term is GuardedRatio:
+        return vdiv(vsub(pair.a, pair.b), vmax(_magnitude(pair, 0), vsplat(SMALLEST)))
+    elif Targets is ToBoxes:  # in fewer steps than finding the operands takes
         return vmax(vsplat(0), vmax(
             vsub(vload(to.low + at), vsplat(to.query_high[column])),
             vsub(vsplat(to.query_low[column]), vload(to.high + at)),
         ))
+    else:
+        return vsub_on_multiplier(pair.a, pair.b) if balance else vsub(pair.a, pair.b)
 
 
-cdef inline vec _term_added(
-    Term* term, vec total, Targets to, Py_ssize_t column, Py_ssize_t at, int v
-) noexcept nogil:
-    cdef bint balance = Term is Absolute or Term is Largest or (Term is Square and v & 1)
-    cdef vec size, gap = _gap(to, column, at, balance)
+cdef inline vec _add_term(Term* term, vec total, vec gap) noexcept nogil:
     if Term is Absolute:
         return vadd(total, vabs(gap))
-    elif Term is Square:
+    elif Term is Square or Term is Ratio or Term is GuardedRatio:
         return vadd(total, _squared(gap))
     elif Term is Fourth:
         return vadd(total, _squared(_squared(gap)))
-    elif Term is Ratio:
-        return vadd(total, _squared(vdiv(gap, _magnitude(_operands(to, column, at), NEGLIGIBLE))))
-    elif Term is GuardedRatio:
-        size = vmax(_magnitude(_operands(to, column, at), 0), vsplat(SMALLEST))
-        return vadd(total, _squared(vdiv(gap, size)))
     else:
         return vmax(total, vabs(gap))
 
@@ -167,7 +164,7 @@ cdef vec _minkowski(const Metric* metric, Targets to, Py_ssize_t at, vec largest
     cdef Py_ssize_t column
     cdef vec gap
     for column in range(metric.columns):
-        gap = vabs(_gap(to, column, at + column * BLOCK, False))
+        gap = vabs(_gap(<GuardedPower*>NULL, to, column, at + column * BLOCK, 0))
         total = vadd(total, _raised(vdiv(gap, unit), metric.p))
     return vmul(largest, _raised(total, 1 / metric.p))
 
@@ -207,7 +204,7 @@ cdef void _sweep(
         for column in range(paired, columns):
             for v in range(VECS):
                 at = base + column * BLOCK + v * LANES
-                totals[v] = _term_added(term, totals[v], to, column, at, v)
+                totals[v] = _add_term(term, totals[v], _gap(term, to, column, at, v))
 
         if Term is GuardedPower:
             for v in range(VECS):

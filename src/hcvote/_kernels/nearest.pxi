@@ -313,4 +313,4 @@ cdef inline void _add_gaps(
             )
         vtranspose(gaps)
         for j in range(skipped, LANES):
-            totals[v] = _add_term(<Square*>NULL, totals[v], Pair(gaps[j], vsplat(0)), 0)
+            totals[v] = _add_term(<Square*>NULL, totals[v], gaps[j])

@@ -1,7 +1,8 @@
 # How each linkage finds the distance from a merged cluster, written once.
 #
 # For Ward's linkage a row holds squared distances between centroids, whose update does not depend
-# on the row's own cluster. The widths come in when the row is searched.
+# on the row's own cluster. The widths come in when the row is searched. The chain has no updates
+# to replay, and searches three times for each merge, so it keeps the widths in the entries.
 
 ctypedef struct Update:
     double share  # of the dropped cluster in the mean
@@ -68,6 +69,30 @@ cdef inline double* ward_costs(
     for i in range(span.start, span.stop, 4):
         vstore(out + i, vdiv(vload(row + i), vadd(vload(inverse_widths + i), vsplat(own))))
     return out
+
+
+cdef inline void weigh_squares(
+    double* row, const double* widths, double own, Py_ssize_t count
+) noexcept nogil:
+    """From the squared distances between centroids to those of Ward's linkage."""
+    cdef Py_ssize_t i
+    for i in range(count):
+        row[i] *= 2 * own * widths[i] / (own + widths[i])
+
+
+cdef inline void combine_weighed(
+    double* kept, const double* dropped, const double* widths, Py_ssize_t a, Py_ssize_t b,
+    Py_ssize_t count,
+) noexcept nogil:
+    """`combine` for rows from `weigh_squares`. Their own clusters lie at a and b."""
+    cdef vec between = vsplat(kept[b]), own = vsplat(widths[b])
+    cdef vec both = vsplat(widths[a] + widths[b]), x, other, unit, toward
+    cdef Py_ssize_t i
+    for i in range(0, count, 4):
+        x, other = vload(kept + i), vload(widths + i)
+        unit = vdiv(vsplat(1), vadd(both, other))
+        toward = vmul(vmul(vadd(own, other), unit), vsub(vload(dropped + i), x))
+        vstore(kept + i, vadd(x, vadd(toward, vmul(vmul(other, unit), vsub(x, between)))))
 
 
 cdef inline double ward_distance(double cost, Form form) noexcept nogil:

@@ -22,7 +22,7 @@ _CHAIN_ROWS = 5000
 _CHAIN_DISTANCES = 2000  # rows. Theirs always fit, so the chain keeps a search's earlier merges.
 _PRIM_ROWS = 40_000  # past this, single linkage keeps to linear memory
 _SMALL_ROWS = 1000
-_WARD_CHAIN_ROWS = 1000  # the chain divides three times as often as the front
+_WARD_CHAIN_ROWS = 1000  # its clusters wait longer, and the chain writes each merge to them all
 
 
 class Measured(NamedTuple):
@@ -115,9 +115,10 @@ def merge_all(
         "use fewer rows, or call detect, which samples",
     )
     if distances.alone(method):
-        buffer = buffers.take(_CHAIN_VALUES)
-        advance(core.Chain(source, LINKAGES[method], widths, buffer, merges[method]), source, run)
-        buffers.give_back(buffer)
+        with buffers.lend(_CHAIN_VALUES) as buffer:
+            advance(
+                core.Chain(source, LINKAGES[method], widths, buffer, merges[method]), source, run
+            )
         if merges[method].is_complete:
             return
         run = run.part(0)

@@ -48,9 +48,6 @@ def merge_all(
                 merge_all(source, {method: own}, widths, buffers, run.part(1 / count))
             return
         rows = (run.memory() - _bytes(n, 0, count)) // (row_bytes * count)
-    buffer = buffers.take(core.Front.buffer_size(n, rows, count))
-    front = core.Front(source, {LINKAGES[name]: merges[name] for name in merges}, widths, buffer)
-
     batch = core.batch_for(n)
     height = -(-items_in(_STRIP_SECONDS, source) // batch) * batch
     may_share = (
@@ -58,11 +55,13 @@ def merge_all(
         and (count > 1 or not narrow)  # such distances cost less than handing them over
         and run.fits(_bytes(n, rows, count) + 2 * height * row_bytes)
     )
-    advance(front, source, run, until=lambda: may_share and run.has_idle_thread)
-    if front.left > 1:
-        _advance_together(front, n, height, run)
-    advance(front, source, run.part(0))
-    buffers.give_back(buffer)
+    by_linkage = {LINKAGES[name]: merges[name] for name in merges}
+    with buffers.lend(core.Front.buffer_size(n, rows, count)) as buffer:
+        front = core.Front(source, by_linkage, widths, buffer)
+        advance(front, source, run, until=lambda: may_share and run.has_idle_thread)
+        if front.left > 1:
+            _advance_together(front, n, height, run)
+        advance(front, source, run.part(0))
 
 
 def _advance_together(front: core.Front, n: int, height: int, run: Run) -> None:

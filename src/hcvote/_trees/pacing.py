@@ -1,6 +1,9 @@
 """What the drivers of the kernels share: rough costs, short pieces of work, and buffers."""
 
-from collections.abc import Callable
+import threading
+from bisect import bisect_left, insort
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -17,17 +20,20 @@ class Buffers:
     """Lends large arrays within one call. Touching fresh pages costs as much as filling them."""
 
     def __init__(self) -> None:
-        self._idle: dict[int, list[Floats]] = {}
+        self._idle: list[Floats] = []
+        self._lock = threading.Lock()
 
-    def take(self, size: int) -> Floats:
-        try:
-            return self._idle[size].pop()
-        except (KeyError, IndexError):
-            self._idle.clear()
-            return np.empty(size)
-
-    def give_back(self, buffer: Floats) -> None:
-        self._idle.setdefault(len(buffer), []).append(buffer)
+    @contextmanager
+    def lend(self, size: int) -> Iterator[Floats]:
+        """The start of the least idle array that will do, or a new one in place of them all."""
+        with self._lock:
+            place = bisect_left(self._idle, size, key=len)
+            if place == len(self._idle):
+                self._idle.clear()
+            buffer = self._idle.pop(place) if self._idle else np.empty(size)
+        yield buffer[:size]
+        with self._lock:
+            insort(self._idle, buffer, key=len)
 
 
 def pair_seconds(n: int, columns: int) -> float:
