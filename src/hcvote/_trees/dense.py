@@ -19,6 +19,7 @@ PRIM_COLUMNS = 14  # with more, a pass of its own costs more than a share in a f
 
 _CHAIN_VALUES = 4 << 20  # in its rows. The memory limit has no say here, or it would choose.
 _CHAIN_ROWS = 5000
+_CHAIN_COLUMNS = 6
 _CHAIN_DISTANCES = 2000  # rows. Theirs always fit, so the chain keeps a search's earlier merges.
 _PRIM_ROWS = 40_000  # past this, single linkage keeps to linear memory
 _SMALL_ROWS = 1000
@@ -133,5 +134,6 @@ def merge_all(
 
 def _chain_pays(method: str, n: int, columns: int) -> bool:
     """It keeps fewer rows than a front, but each linkage computes its own distances."""
-    cheap = n * columns * min(columns, 32) < 200_000
+    values = n * columns
+    cheap = columns <= _CHAIN_COLUMNS or (values < 7000 and values * min(columns, 32) < 200_000)
     return cheap and n < (_WARD_CHAIN_ROWS if method == "ward" else _CHAIN_ROWS)
