@@ -41,15 +41,14 @@ class Climbs(NamedTuple):
 class UngrownForest(Forest):
     """Where hands voted, a mode's tree of all rows is grown when it is first asked for."""
 
-    _grown: dict[Mode, Forest] = field(default_factory=dict)
+    _grown: dict[int, Tree] = field(default_factory=dict)
 
-    def __getitem__(self, name: str) -> Tree:
-        for mode in self.modes:
-            if name in (mode, mode.name):
-                if mode not in self._grown:
-                    self._grown[mode] = grow_forest(self.leaves, (mode,), Run(1))
-                return self._grown[mode][name]
-        raise KeyError(f"no mode is named {name!r}; the modes are {', '.join(self)}")
+    def _leaf_tree(self, place: int) -> Tree:
+        if place not in self._grown:
+            (self._grown[place],) = grow_forest(
+                self.leaves, (self.modes[place],), Run(1)
+            ).leaf_trees
+        return self._grown[place]
 
 
 def climb(

@@ -37,10 +37,25 @@ cdef void pack_rows(
     double* blocks, Py_ssize_t columns, const double* rows, const int64_t* order, Py_ssize_t n
 ) noexcept nogil:
     """Pack n rows, in the given order if any. Copies of the last one fill its block."""
-    cdef Py_ssize_t i, row
-    for i in range(padded(n)):
-        row = min(i, n - 1)
-        pack(blocks, columns, i, rows + (order[row] if order != NULL else row) * columns)
+    cdef Py_ssize_t whole = columns & ~(LANES - 1), first, column, row
+    cdef (const double*)[BLOCK] sources
+    cdef vec[LANES] tile
+    cdef int i, k
+    for first in range(0, n, 16):
+        for i in range(BLOCK):
+            row = min(first + i, n - 1)
+            sources[i] = rows + (order[row] if order != NULL else row) * columns
+        for column in range(0, whole, 4):
+            for i in range(0, BLOCK, 4):
+                for k in range(LANES):
+                    tile[k] = vload(sources[i + k] + column)
+                vtranspose(tile)
+                for k in range(LANES):
+                    vstore(blocks + (column + k) * BLOCK + i, tile[k])
+        for column in range(whole, columns):
+            for i in range(BLOCK):
+                blocks[column * BLOCK + i] = sources[i][column]
+        blocks += BLOCK * columns
 
 
 @cython.final

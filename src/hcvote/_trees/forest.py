@@ -32,10 +32,13 @@ class Forest(Mapping[str, Tree]):
     leaf_trees: list[Tree]  # one a mode, with a leaf for each group of copies
 
     def __getitem__(self, name: str) -> Tree:
-        for mode, tree in zip(self.modes, self.leaf_trees, strict=True):
+        for place, mode in enumerate(self.modes):
             if name in (mode, mode.name):
-                return tree_of_rows(tree, self.leaves)
+                return tree_of_rows(self._leaf_tree(place), self.leaves)
         raise KeyError(f"no mode is named {name!r}; the modes are {', '.join(self)}")
+
+    def _leaf_tree(self, place: int) -> Tree:
+        return self.leaf_trees[place]
 
     def __iter__(self) -> Iterator[str]:
         return (mode.name for mode in self.modes)
