@@ -77,7 +77,7 @@ def check_metric(metric: Metric, p: float | None) -> None:
 
 def check_defined(table: Table, metric: Metric) -> None:
     """Name the first row from which the metric has no distance."""
-    if metric == "cosine":
+    if metric == "cosine" and not table.values[:, 0].all():  # a look along each row is slow
         undefined, what = ~table.values.any(axis=1), "all zeros"
     elif metric == "correlation":
         undefined, what = (table.values == table.values[:, :1]).all(axis=1), "constant"
