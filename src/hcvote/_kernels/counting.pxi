@@ -119,7 +119,7 @@ cdef class TreeCounter(LeafSearch):
             if height > 1:
                 self._visit(height - 1, block * BLOCK + lane)
             else:
-                self._count_leaf(block * BLOCK + lane, bounds)
+                self._count_leaf(block * BLOCK + lane, block_equal(bounds, block_least(bounds)))
 
     cdef void _farthest(self, ToBoxes boxes, double* out) noexcept nogil:
         """For 16 boxes, a power that no pair exceeds: that of the widest gap in each column."""
@@ -134,14 +134,14 @@ cdef class TreeCounter(LeafSearch):
                 ))
         powers_to(&self.metric, self.spans + BLOCK * columns, self.spans, 1, out)
 
-    cdef void _count_leaf(self, Py_ssize_t other, const double* bounds) noexcept nogil:
+    cdef void _count_leaf(self, Py_ssize_t other, unsigned untried) noexcept nogil:
         cdef const double* weights = self.targets.totals[0] + other * BLOCK
         cdef unsigned near
         cdef int i
         if self.targets.sketch is None:
             near = self.near_box(other)
         else:
-            near = self.near_sketch(other, bounds, self.wide_radii) & self.counting
+            near = self.near_sketch(other, untried, self.wide_radii) & self.counting
         self.measure(near, other)
         while near:
             i, near = lowest_bit(near), near & (near - 1)

@@ -115,7 +115,7 @@ cdef class NearestSearch(LeafSearch):
             if other < 0:
                 break
             if estimating or self.exact_sketch:
-                near = self.near_sketch(other, search.bounds[1], self.radii)
+                near = self.near_sketch(other, search.untried[1], self.radii)
             else:
                 near = self.near_box(other)
                 self.measure(near, other)

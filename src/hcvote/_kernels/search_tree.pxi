@@ -2,7 +2,6 @@
 
 cdef enum:
     MOST_WORK = 40_000_000  # sweeps of a column, after which a search returns: about 0.1 s
-    FETCHED_AHEAD = 64  # columns, beyond which a search would wait for the next leaf
 
 
 @cython.final
@@ -110,15 +109,15 @@ cdef class LeafSearch(Owner):
         return block_less(bounds, self.radii)
 
     cdef inline unsigned near_sketch(
-        self, Py_ssize_t other, const double* bounds, const double* radii
+        self, Py_ssize_t other, unsigned untried, const double* radii
     ) noexcept nogil:
         """Estimate all powers to another leaf. Returns the queries with one below these radii.
 
-        The least of the `bounds` of its siblings tells which leaf to fetch meanwhile.
+        The first of its `untried` siblings is fetched meanwhile.
         """
         cdef Py_ssize_t following = other
-        if self.metric.columns > FETCHED_AHEAD:
-            following += lowest_bit(block_equal(bounds, block_least(bounds))) - other % BLOCK
+        if untried:
+            following += lowest_bit(untried) - other % BLOCK
         self.work += 3 * self.sweep_work
         return self.queries.sketch.estimate(
             self.leaf, self.targets.sketch, other, following, radii, self.powers
