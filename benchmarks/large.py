@@ -4,6 +4,7 @@ import argparse
 import multiprocessing
 import time
 from functools import partial
+from itertools import product
 
 import numpy as np
 from inputs import blobs, gaussian, uniform
@@ -70,11 +71,11 @@ def single():
             print_row(f"{make.__name__} × {columns}", threads, *map(duration, times), ratio)
 
 
-def complete():
-    print_header("Complete, 1,000,000 × 2", "One thread", "Peak MB", "Exponent from 100,000")
-    for make in (uniform, blobs):
-        small, large = (alone(tree("complete"), make, n, 2) for n in (100_000, 1_000_000))
-        report(make.__name__, *large, f"{np.log10(large[0] / small[0]):.2f}")
+def growth():
+    print_header("1,000,000 × 2", "One thread", "Peak MB", "Exponent from 100,000")
+    for method, make in product(("complete", "ward"), (uniform, blobs)):
+        small, large = (alone(tree(method), make, n, 2) for n in (100_000, 1_000_000))
+        report(f"{method}, {make.__name__}", *large, f"{np.log10(large[0] / small[0]):.2f}")
 
 
 def average():
@@ -108,7 +109,7 @@ def threads():
         ("average", tree("average"), uniform, 50_000, 2),
         ("average", tree("average"), gaussian, 5000, 200),
         ("ward", tree("ward"), gaussian, 8000, 40),
-        ("ward", tree("ward"), uniform, 20_000, 4),
+        ("ward", tree("ward"), uniform, 300_000, 4),
     ]:
         X = make(*shape)
         times, _ = race(*(partial(call, X, n_jobs=count) for count in (1, 2)), budget=3)
@@ -131,7 +132,7 @@ def awkward():
 
 
 if __name__ == "__main__":
-    parts = {f.__name__: f for f in (single, complete, average, vote, threads, awkward, million)}
+    parts = {f.__name__: f for f in (single, growth, average, vote, threads, awkward, million)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     for part in parser.parse_args().parts:

@@ -26,6 +26,7 @@ class Points:
     n: int
     values: Floats
     convex: bool
+    formula: Formula
     def __init__(
         self, values: Floats, formula: Formula, p: float = 0, packed: bool = True
     ) -> None: ...
@@ -150,6 +151,7 @@ class Clusters:
     n_members: int
     columns: int
     sheds_members: bool
+    needs_members: bool
     def __init__(
         self,
         tree: KdTree,

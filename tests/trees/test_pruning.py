@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import PAPER_METRICS, awkward_table, condensed, replay
+from scipy.cluster import hierarchy
 
 import hcvote
 from hcvote._trees import dense, growing, kdtree, pruned
@@ -61,3 +62,37 @@ def test_equals_the_unpruned_tree_without_ties(pruned_linkage, method, metric, p
 def test_awkward_spacing(pruned_linkage, method, metric, x):
     Z = pruned_linkage(x[:, None], method, metric)
     replay(Z, hcvote.pdist(x, metric), method)
+
+
+def test_ward_is_valid_on_lattices_copies_zeros_and_mixed_signs(pruned_linkage):
+    rng = np.random.default_rng(2)
+    for _ in range(30):
+        X = awkward_table(rng, rng.integers(3, 400), rng.integers(1, 6))
+        replay(pruned_linkage(X, "ward", down_to=1), condensed(X, "euclidean"), "ward")
+
+
+@pytest.mark.parametrize("offset", [0, 1e9])
+@pytest.mark.parametrize("columns", [2, 4])
+def test_ward_of_many_rows_is_scipys_even_far_from_the_origin(columns, offset):
+    rng = np.random.default_rng(3)
+    X = rng.lognormal(size=(2400, columns)) + offset
+    X = np.vstack([X, X[rng.zipf(1.5, 200) % len(X)]])
+    found, expected = hcvote.linkage(X, "ward"), hierarchy.linkage(X, "ward")
+    assert_allclose(found[:, 2], expected[:, 2], rtol=1e-12)
+    assert_allclose(hierarchy.cophenet(found), hierarchy.cophenet(expected), rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [np.sqrt(np.arange(1, 300)), 1.5 ** np.arange(300), np.append(np.sin(np.arange(99)), 1e100)],
+    ids=["one pair a round", "geometric", "sentinel"],
+)
+def test_ward_on_awkward_spacing(pruned_linkage, x):
+    replay(pruned_linkage(x[:, None], "ward", down_to=1), hcvote.pdist(x), "ward")
+
+
+def test_ward_of_many_rows_is_left_alone_by_a_huge_sentinel():
+    X = np.random.default_rng(4).normal(size=(2000, 2))
+    found = hcvote.linkage(np.vstack([X, [1e200, 0]]), "ward")
+    assert_allclose(found[:-1, 2:], hierarchy.linkage(X, "ward")[:, 2:], rtol=1e-9)
+    assert_allclose(found[-1, 2], 1e200 * np.sqrt(2 * 2000 / 2001))

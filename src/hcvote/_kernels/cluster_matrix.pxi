@@ -14,7 +14,8 @@ cdef class ClusterMembers(Owner):
         cdef Py_ssize_t count = clusters.count, columns = clusters.metric.columns, i, at = 0
         self.names, self.widths = np.empty(count, np.int64), np.empty(count, np.int64)
         self.starts, values = np.empty(count + 1, np.int64), np.empty((clusters.n_members, columns))
-        self.complete, self.weights = clusters.complete, self.doubles(clusters.n_members)
+        self.complete = clusters.linkage == COMPLETE
+        self.weights = self.doubles(clusters.n_members)
         cdef int64_t[::1] names = self.names, widths = self.widths, starts = self.starts
         cdef double[:, ::1] rows = values
         cdef const Group* group
@@ -24,7 +25,7 @@ cdef class ClusterMembers(Owner):
             for i in range(count):
                 group = clusters.groups + names[i]
                 names[i], widths[i], starts[i] = clusters.names[names[i]], <int64_t>group.width, at
-                member = group.first
+                member = group.members.first
                 while member >= 0:
                     memcpy(&rows[at, 0], clusters.rows + member * columns, columns * sizeof(double))
                     self.weights[at] = clusters.weights[member]

@@ -1,13 +1,9 @@
-# The first merges of complete and average linkage, found with a k-d tree of the clusters.
+# Merges of complete, average and Ward's linkage, found with a k-d tree of the clusters.
 #
 # Each cluster has a box whose distance to another's is a lower bound on their linkage: a tiny one
 # around its centroid if the metric is convex, else one around its points. Only clusters within the
 # best linkage so far are measured exactly. Merging never brings a cluster nearer, so a nearest
-# neighbour stands until one of the two changes. Complete linkage compares powers.
-
-cdef enum:
-    THINNED_COLUMNS = 4  # with more, hardly any point lies inside a cluster's corner points
-    CORNERS = 16
+# neighbour stands until one of the two changes. Only average linkage takes roots.
 
 ctypedef struct Group:  # known by its first member; members are numbered in k-d order
     double width  # 0 once merged away
@@ -16,9 +12,7 @@ ctypedef struct Group:  # known by its first member; members are numbered in k-d
     int64_t searched  # the count of merges when `nearest` was found
     int64_t changed  # the count of merges after its last one
     int64_t entry  # in the tree
-    int64_t first  # of the members that still matter, in a linked list
-    int64_t last
-    int64_t count
+    Members members
 
 ctypedef struct Packed:  # one cluster's members, ready for sweeps
     double* blocks
@@ -35,10 +29,11 @@ cdef class Clusters(Owner):
     cdef Points points
     cdef Merges merges
     cdef Metric metric
-    cdef bint complete
-    cdef readonly bint sheds_members
+    cdef Linkage linkage
+    cdef readonly bint sheds_members, needs_members
     cdef readonly Py_ssize_t count, n_members, columns
     cdef Py_ssize_t next_start, largest
+    cdef double least_width  # when the tree was built
     cdef KdTree tree
     cdef int64_t* listed  # the clusters that were alive when the tree was built, by entry
     cdef Group* groups
@@ -49,6 +44,7 @@ cdef class Clusters(Owner):
     cdef double* rows
     cdef double* low
     cdef double* high
+    cdef double* offsets  # Ward's: of a centroid from the first member, which keeps its digits
 
     def __init__(
         self, KdTree tree, const int64_t[::1] nearest, const double[::1] powers,
@@ -57,11 +53,14 @@ cdef class Clusters(Owner):
         cdef Py_ssize_t n = tree.n, columns = tree.metric.columns, i
         cdef double gap
         self.points, self.metric, self.merges = tree.points, tree.metric, merges
-        self.complete, self.count, self.n_members, self.largest = linkage == COMPLETE, n, n, 1
-        self.columns = columns
-        self.sheds_members = self.complete and columns <= THINNED_COLUMNS
-        if self.complete:
+        self.linkage, self.count, self.n_members, self.largest = linkage, n, n, 1
+        self.columns, self.needs_members = columns, linkage != WARD
+        self.sheds_members = linkage == COMPLETE and columns <= THINNED_COLUMNS
+        if linkage != AVERAGE:
             merges.powers_of = tree.metric
+        if linkage == WARD:
+            self.offsets = self.doubles(n * columns)
+            fill(self.offsets, n * columns, 0)
         self.groups = <Group*>self.allocate(n * sizeof(Group))
         self.listed, self.names = self.integers(n), self.integers(n)
         self.next_member, self.chain = self.integers(n), self.integers(n)
@@ -70,8 +69,10 @@ cdef class Clusters(Owner):
         with nogil:
             for i in range(n):
                 self.names[i], self.weights[i] = tree.order[i], widths[tree.order[i]]
-                gap = powers[i] if self.complete else to_distance(&self.metric, powers[i])
-                self.groups[i] = Group(self.weights[i], gap, nearest[i], 0, 0, i, i, i, 1)
+                gap = to_distance(&self.metric, powers[i]) if linkage == AVERAGE else powers[i]
+                self.groups[i] = Group(self.weights[i], gap, nearest[i], 0, 0, i, Members(i, i, 1))
+                if linkage == WARD and self.weights[i] * widths[tree.order[nearest[i]]] > 1:
+                    self.groups[i].searched = -1  # copies weigh on the choice
                 self.listed[i], self.next_member[i] = i, -1
                 unpack(tree.levels[0].low, columns, i, self.rows + i * columns)
             memcpy(self.low, self.rows, n * columns * sizeof(double))
@@ -98,11 +99,12 @@ cdef class Clusters(Owner):
     def use_tree(self, KdTree tree):
         """Search in a tree made from the last `boxes()`."""
         cdef Py_ssize_t entry
-        self.tree, self.next_start = tree, 0
+        self.tree, self.next_start, self.least_width = tree, 0, INFINITY
         with nogil:
             for entry in range(tree.n):
                 self.listed[entry] = self.chain[tree.order[entry]]
                 self.groups[self.listed[entry]].entry = entry
+                self.least_width = min(self.least_width, self.groups[self.listed[entry]].width)
 
     cdef Packed _scratch(self, Owner memory, Py_ssize_t members) except *:
         members = padded(members)
@@ -127,11 +129,12 @@ cdef class Clusters(Owner):
         return max(group.changed, self.groups[group.nearest].changed) > group.searched
 
     cdef void _search(self, int64_t cluster, Packed* packed) noexcept nogil:
-        cdef Py_ssize_t at = cluster * self.metric.columns, entry
+        cdef Py_ssize_t at = cluster * self.metric.columns, entry, other
         cdef Group* group = self.groups + cluster
         cdef double radius = INFINITY, linkage
         cdef Search search
-        self._pack(group, packed)
+        if self.needs_members:
+            self._pack(group, packed)
         group.gap, group.searched = INFINITY, self.merges.count
         start_search(&search, self.tree, self.low + at, self.high + at, group.entry, 0)
         go_straight_to(&search, group.entry)
@@ -139,33 +142,54 @@ cdef class Clusters(Owner):
             entry = next_entry(&search, radius)
             if entry < 0:
                 break
-            if self.complete:
-                linkage = self._farthest(packed, self.groups + self.listed[entry], group.gap)
+            other = self.listed[entry]
+            if self.linkage == COMPLETE:
+                linkage = self._farthest(packed, self.groups + other, group.gap)
+            elif self.linkage == AVERAGE:
+                linkage = self._mean(packed, self.groups + other) / group.width
             else:
-                linkage = self._mean(packed, self.groups + self.listed[entry]) / group.width
+                linkage, packed.work = self._ward(cluster, other), packed.work + 1
             if linkage < group.gap:
-                group.gap, group.nearest = linkage, self.listed[entry]
-                radius = linkage if self.complete else power_above(&self.metric, linkage)
-                if is_divergence(&self.metric):
-                    radius = min(radius, self.metric.columns)
+                group.gap, group.nearest, radius = linkage, other, self._radius(group, linkage)
         packed.work += 3 * search.sweeps  # each comes with a choice among its 16 bounds
+
+    cdef inline double _radius(self, const Group* group, double linkage) noexcept nogil:
+        """The power from the cluster's box beyond which no other has a lesser linkage."""
+        if self.linkage == WARD:
+            return linkage / ward_weight(group.width, self.least_width) * (1 + ROUNDING_MARGIN)
+        if self.linkage == AVERAGE:
+            linkage = power_above(&self.metric, linkage)
+        return min(linkage, self.metric.columns) if is_divergence(&self.metric) else linkage
+
+    cdef inline double _between_centroids(
+        self, int64_t a, int64_t b, Py_ssize_t column
+    ) noexcept nogil:
+        a, b = a * self.columns + column, b * self.columns + column
+        return (self.rows[b] - self.rows[a]) + (self.offsets[b] - self.offsets[a])
+
+    cdef inline double _ward(self, int64_t a, int64_t b) noexcept nogil:
+        cdef double power = 0
+        cdef Py_ssize_t column
+        for column in range(self.columns):
+            power += self._between_centroids(a, b, column) ** 2
+        return power * ward_weight(self.groups[a].width, self.groups[b].width)
 
     cdef void _pack(self, const Group* group, Packed* packed) noexcept nogil:
         cdef Py_ssize_t columns = self.metric.columns, i, column
-        cdef int64_t member = group.first
-        cdef double* last_block = packed.blocks + (padded(group.count) - BLOCK) * columns
+        cdef int64_t member = group.members.first
+        cdef double* last_block = packed.blocks + (padded(group.members.count) - BLOCK) * columns
         for column in range(columns):
             fill(last_block + column * BLOCK, BLOCK, self.rows[member * columns + column])
-        for i in range(group.count):
+        for i in range(group.members.count):
             pack(packed.blocks, columns, i, self.rows + member * columns)
             packed.weights[i], member = self.weights[member], self.next_member[member]
-        packed.count = group.count
-        packed.work += group.count // 2
+        packed.count = group.members.count
+        packed.work += group.members.count // 2
 
     cdef double _farthest(self, Packed* packed, const Group* other, double enough) noexcept nogil:
         """The greatest power between the two clusters, or one that is `enough`."""
         cdef Py_ssize_t n_blocks = blocks_for(packed.count), done = 0, i
-        cdef int64_t member = other.first
+        cdef int64_t member = other.members.first
         cdef Sink sink = Sink(packed.totals, STORE, False, 0)
         cdef double farthest = 0
         cdef vec greatest
@@ -188,7 +212,7 @@ cdef class Clusters(Owner):
     cdef double _mean(self, Packed* packed, const Group* other) noexcept nogil:
         """The sum over the packed members of their mean distance to the other cluster."""
         cdef Py_ssize_t n_blocks = blocks_for(packed.count), i
-        cdef int64_t member = other.first
+        cdef int64_t member = other.members.first
         cdef double total = 0
         fill(packed.totals, n_blocks * BLOCK, 0)
         while member >= 0:
@@ -199,7 +223,7 @@ cdef class Clusters(Owner):
             member = self.next_member[member]
         for i in range(packed.count):
             total += packed.weights[i] * packed.totals[i]
-        packed.work += (n_blocks + 1) * other.count
+        packed.work += (n_blocks + 1) * other.members.count
         return total / other.width
 
     cdef inline bint _is_mutual(self, int64_t cluster) noexcept nogil:
@@ -256,6 +280,8 @@ cdef class Clusters(Owner):
         cdef double share = dropped.width / (kept.width + dropped.width)
         cdef double* low = self.low + a * columns
         cdef double* high = self.high + a * columns
+        for column in range(columns if self.linkage == WARD else 0):
+            self.offsets[a * columns + column] += share * self._between_centroids(a, b, column)
         for column in range(columns):
             if is_convex(&self.metric):
                 low[column] = _blend(low[column], self.low[b * columns + column], share, -1)
@@ -269,74 +295,15 @@ cdef class Clusters(Owner):
         self.merges.add(self.names[a], self.names[b], kept.gap)
         kept.changed = dropped.changed = self.merges.count
         kept.width, dropped.width = kept.width + dropped.width, 0
-        self.next_member[kept.last], kept.last = dropped.first, dropped.last
-        kept.count += dropped.count
         self.count -= 1
-        if self.sheds_members and kept.count > max(BLOCK, 4 << columns):
-            self._drop_inner_members(kept)
-        self.largest = max(self.largest, kept.count)
-
-    cdef void _drop_inner_members(self, Group* group) noexcept nogil:
-        """Forget members that cannot be an end of a farthest pair.
-
-        Take one member towards each corner of the bounding box. If they all lie beyond a point,
-        each in its own directions, then from anywhere one of them is at least as far in every
-        column, and so under every metric.
-        """
-        cdef Py_ssize_t columns = self.metric.columns, column, corner
-        cdef double[THINNED_COLUMNS] low, high, offset
-        cdef Keyed[CORNERS] outermost
-        cdef int64_t member = group.first, following
-        cdef const double* row
-        cdef double depth
-        cdef bint inner
-        fill(low, columns, INFINITY)
-        fill(high, columns, -INFINITY)
-        while member >= 0:
-            row, member = self.rows + member * columns, self.next_member[member]
-            for column in range(columns):
-                low[column] = min(low[column], row[column])
-                high[column] = max(high[column], row[column])
-
-        member = group.first
-        for corner in range(1 << columns):
-            outermost[corner] = Keyed(-INFINITY, member)
-        while member >= 0:
-            row = self.rows + member * columns
-            for column in range(columns):
-                depth = high[column] - low[column]
-                offset[column] = (row[column] - low[column]) / depth - 0.5 if depth > 0 else 0
-            for corner in range(1 << columns):
-                depth = 0
-                for column in range(columns):
-                    depth += offset[column] if corner >> column & 1 else -offset[column]
-                if depth > outermost[corner].key:
-                    outermost[corner] = Keyed(depth, member)
-            member = self.next_member[member]
-
-        for corner in range(1 << columns):
-            row = self.rows + outermost[corner].index * columns
-            for column in range(columns):
-                if corner >> column & 1:
-                    high[column] = min(high[column], row[column])
-                else:
-                    low[column] = max(low[column], row[column])
-
-        self.n_members -= group.count
-        member, group.first, group.count = group.first, -1, 0
-        while member >= 0:
-            row, following, inner = self.rows + member * columns, self.next_member[member], True
-            for column in range(columns):
-                inner &= low[column] <= row[column] <= high[column]
-            for corner in range(1 << columns):
-                inner &= member != outermost[corner].index
-            if not inner:
-                if group.count == 0:
-                    group.last = member
-                self.next_member[member], group.first = group.first, member
-                group.count += 1
-            member = following
-        self.n_members += group.count
+        if not self.needs_members:
+            return
+        append_members(&kept.members, dropped.members, self.next_member)
+        if self.sheds_members and kept.members.count > max(BLOCK, 4 << columns):
+            self.n_members -= kept.members.count
+            drop_inner_members(&kept.members, self.next_member, self.rows, columns)
+            self.n_members += kept.members.count
+        self.largest = max(self.largest, kept.members.count)
 
 
 cdef inline double _blend(double x, double y, double share, int direction) noexcept nogil:

@@ -86,6 +86,10 @@ cdef class Points(Owner):
             with nogil:
                 pack_rows(self.blocks, self.metric.columns, self.rows, NULL, self.n)
 
+    @property
+    def formula(self):
+        return self.metric.formula
+
     cdef double greatest(self) noexcept nogil:
         return _magnitudes(self.rows, self.n * self.metric.columns)[1]
 

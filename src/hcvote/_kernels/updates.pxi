@@ -71,13 +71,17 @@ cdef inline double* ward_costs(
     return out
 
 
+cdef inline double ward_weight(double width, double other) noexcept nogil:
+    """What turns the squared distance between two centroids into that of Ward's linkage."""
+    return 2 * width * other / (width + other)
+
+
 cdef inline void weigh_squares(
     double* row, const double* widths, double own, Py_ssize_t count
 ) noexcept nogil:
-    """From the squared distances between centroids to those of Ward's linkage."""
     cdef Py_ssize_t i
     for i in range(count):
-        row[i] *= 2 * own * widths[i] / (own + widths[i])
+        row[i] *= ward_weight(own, widths[i])
 
 
 cdef inline void combine_weighed(

@@ -4,6 +4,7 @@ Pruning changes last bits, so the data alone decide on it. All limits here were 
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from .._kernels import core
 from .._runtime import Run
@@ -19,7 +20,7 @@ _CONTRACTED_ROWS = 280
 _PROBES = 32
 _LEAST_SWEEPS = 3
 
-_Merge = Callable[[str, core.Merges, Run], None]
+_Merge = Callable[[core.Merges, Run], None]
 
 
 def seconds_for(n: int, columns: int, n_trees: int) -> float:
@@ -42,30 +43,43 @@ def grow_from_points(
     advice = "use fewer rows, or call detect, which samples"
     run.require(_linear_bytes(n, columns), f"a tree of {n:,} distinct rows", advice)
     distances = dense.Measured(points)
+    searches = _searches(distances, widths, methods, buffers, run)
+    need = bytes_for(n, columns)
+    return _grow(distances, methods, searches, widths, space.unit, need, buffers, run)
+
+
+def _searches(
+    distances: dense.Measured, widths: Ints, methods: Sequence[str], buffers: Buffers, run: Run
+) -> dict[str, _Merge]:
+    """For those of the methods for which pruning pays."""
+    points, (n, columns) = distances.points, distances.points.values.shape
     # Where Prim's algorithm leads a front, single linkage is free unless the front is spared too.
     judged_as = {
-        name: "average" if name == "single" and distances.prim_leads else name for name in methods
+        name: "average" if name == "single" and distances.prim_leads else name
+        for name in methods
+        if name != "ward" or points.formula == core.Formula.EUCLIDEAN  # whose squares are safe
     }
-    searched = [name for name in methods if _may_prune(judged_as[name], n, columns)]
-    if searched:
-        tree = kd_tree(points, run)
-        sweeps = tree.reach(_PROBES, 1.5)
-        cost = sweeps * (2 if columns > dense.PRIM_COLUMNS else 1)  # all three would share a front
-        searched = [
-            name for name in searched if _pruning_pays(judged_as[name], n, cost, points.convex)
-        ]
-
-    if searched:
-        pruning = pruned.Pruning(points, tree, sweeps, searched, run)
-
-    def search(method: str, merges: core.Merges, part: Run) -> None:
-        if method == "single":
-            pruning.span(merges, part)
-        else:
-            pruning.agglomerate(method, widths, merges, buffers, part)
-
-    searches, need = dict.fromkeys(searched, search), bytes_for(n, columns)
-    return _grow(distances, methods, searches, widths, space.unit, need, buffers, run)
+    if not any(_may_prune(name, n, columns) for name in judged_as.values()):
+        return {}
+    tree = kd_tree(points, run)
+    sweeps = tree.reach(_PROBES, 1.5)
+    # With many columns, the three linkages would share one front.
+    costs = dict.fromkeys(methods, sweeps * (2 if columns > dense.PRIM_COLUMNS else 1))
+    costs["ward"] = sweeps * widths.mean()  # among wide clusters, a narrow one may be far and win
+    chosen = [
+        name
+        for name, judged in judged_as.items()
+        if _may_prune(judged, n, columns) and _pruning_pays(judged, n, costs[name], points.convex)
+    ]
+    if not chosen:
+        return {}
+    pruning = pruned.Pruning(points, tree, sweeps, chosen, run)
+    return {
+        name: pruning.span
+        if name == "single"
+        else partial(pruning.agglomerate, name, widths, buffers)
+        for name in chosen
+    }
 
 
 def grow_from_distances(
@@ -81,7 +95,7 @@ def grow_from_distances(
     distances, n = dense.Given(condensed, n_rows, rows), len(rows)
     searches: dict[str, _Merge] = {}
     if "single" in methods and n == n_rows > _CONTRACTED_ROWS and distances.source().in_order:
-        searches["single"] = lambda _, merges, part: contraction.span(condensed, n, merges, part)
+        searches["single"] = partial(contraction.span, condensed, n)
     elif dense.is_small(n, 0, run):
         return dense.grow_small(distances.source(), methods, widths, 1.0)
     return _grow(distances, methods, searches, widths, 1.0, front.least_bytes(n), buffers, run)
@@ -106,7 +120,7 @@ def _grow(
     def job(group: list[str], part: Run) -> None:
         merges = {name: core.Merges(n) for name in group}
         if group[0] in searches:
-            searches[group[0]](group[0], merges[group[0]], part)
+            searches[group[0]](merges[group[0]], part)
         else:
             dense.merge_all(distances, merges, widths, buffers, part)
         for name in group:
@@ -126,6 +140,8 @@ def _pruning_pays(method: str, n: int, sweeps: float, convex: bool) -> bool:
     if method == "single":
         return n > 1500 + 140 * sweeps
     sweeps /= min(2, max(1, n / 12_000))  # the front slows down as its rows outgrow the cache
+    if method == "ward":
+        return n > 900 + 110 * sweeps
     return method in ("complete", "average") and n > 3500 + (170 if convex else 300) * sweeps
 
 

@@ -46,12 +46,14 @@ class Pruning:
             run.tick(np.log(before / self._boruvka.n_components) / np.log(self._tree.n))
 
     def agglomerate(
-        self, method: str, widths: Ints, merges: core.Merges, buffers: Buffers, run: Run
+        self, method: str, widths: Ints, buffers: Buffers, merges: core.Merges, run: Run
     ) -> None:
-        """Complete or average linkage: search while that pays, then look at every pair."""
+        """Any other linkage: search while that pays, then look at every pair that is left."""
         clusters = core.Clusters(self._tree, *self._neighbors, widths, LINKAGES[method], merges)
-        search_share = 0.9 if clusters.sheds_members else 0.1
+        search_share = 0.9 if clusters.sheds_members or not clusters.needs_members else 0.1
         _merge_near(clusters, self._points, 5 * self._sweeps, run.part(search_share))
+        if clusters.count == 1:
+            return
         members, count = core.ClusterMembers(clusters), clusters.count
         del clusters
         run.require(
@@ -59,8 +61,6 @@ class Pruning:
             f"{method} linkage of {self._points.n:,} distinct rows",
             "raise the limit, or call detect, which samples",
         )
-        if count == 1:
-            return
         matrix = np.empty(count * (count - 1) // 2)
         _fill(matrix, members, self._points.values.shape[1], run.part(1 - search_share))
         front_run = run.part(0, 1 - matrix.nbytes / run.memory() if count > 1000 else 1)
@@ -109,6 +109,8 @@ def _follow_chains(clusters: core.Clusters, down_to: int, round_work: int, run: 
 def _cost_left_to_matrix(clusters: core.Clusters) -> float:
     """The seconds that one more merge by search would spare the matrix and its merges."""
     count, members = clusters.count, clusters.n_members
+    if count > 1 and not clusters.needs_members:
+        return np.inf  # centroids are quick to search to the end
     if count <= 64:
         return 0.0
     shed_pairs = members * members / (2 * count) if clusters.sheds_members else 0
