@@ -20,12 +20,18 @@ SHAPES = {  # made inputs, then real tables
         [("10_cover", 10_000, True), ("25_musk", None, False)],
     ),
     "also-tuned": (
-        [(lognormal, 500, 4), (uniform, 8000, 3), (blobs, 4000, 80)],
-        [("44_Wilt",), ("19_landsat",), ("26_optdigits",)],
+        [
+            *[(blobs, 350, 5), (lognormal, 500, 4), (uniform, 3000, 12)],
+            *[(uniform, 8000, 3), (lognormal, 12_000, 3), (blobs, 4000, 80)],
+        ],
+        [
+            *[("6_cardio",), ("38_thyroid",), ("44_Wilt",)],
+            *[("19_landsat",), ("35_SpamBase",), ("26_optdigits",)],
+        ],
     ),
     "untuned": (
-        [(blobs, 350, 5), (uniform, 3000, 12), (lognormal, 12_000, 3)],
-        [("38_thyroid",), ("6_cardio",), ("35_SpamBase",)],
+        [(uniform, 450, 3), (blobs, 3500, 16), (gaussian, 9000, 2)],
+        [("12_fault",), ("32_shuttle", 9000), ("5_campaign", 5000)],
     ),
 }
 

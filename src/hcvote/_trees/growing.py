@@ -142,7 +142,7 @@ def _pruning_pays(method: str, n: int, sweeps: float, convex: bool) -> bool:
     sweeps /= min(2, max(1, n / 12_000))  # the front slows down as its rows outgrow the cache
     if method == "ward":
         return n > 900 + 110 * sweeps
-    return method in ("complete", "average") and n > 3500 + (170 if convex else 300) * sweeps
+    return method in ("complete", "average") and n > 3200 + (170 if convex else 500) * sweeps
 
 
 def _linear_bytes(n: int, columns: int) -> int:
