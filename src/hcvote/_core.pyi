@@ -51,12 +51,17 @@ class Computed(Source):
     def __init__(self, points: Points, order: Ints | None = None) -> None: ...
 
 # condensed
-def are_distances(values: Floats) -> bool: ...
+def greatest_distance(values: Floats) -> float: ...
 
 class Condensed(Source):
     in_order: bool
     def __init__(
-        self, distances: Floats, n_rows: int, rows: Ints, leaves: Ints | None = None
+        self,
+        distances: Floats,
+        n_rows: int,
+        rows: Ints,
+        leaves: Ints | None = None,
+        greatest: float = 0,
     ) -> None: ...
 
 # pairwise

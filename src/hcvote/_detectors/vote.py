@@ -82,8 +82,8 @@ def vote(
     only_trees = len(modes) == len(voters)
     precomputed = only_trees and all(mode.metric == "precomputed" for mode in modes)
     if precomputed:
-        distances, n = as_condensed(X)
-        table = table_without_columns(n)
+        distances = as_condensed(X)
+        table = table_without_columns(distances.n)
     else:
         table = as_table(X, nan_policy=nan_policy, min_rows=3)
     n = len(table.values)
@@ -91,7 +91,7 @@ def vote(
     picks = n_outliers if per_mode is None else min(n, check_count("per_mode", per_mode))
 
     if precomputed:
-        forest = forest_of_distances(distances, n, modes, run)
+        forest = forest_of_distances(distances, modes, run)
     else:
         forest = forest_of_table(table, modes, run, executor)
     ballots, scores = _count_votes(forest, voters, picks)

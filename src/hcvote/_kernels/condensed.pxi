@@ -9,30 +9,24 @@ cdef inline int64_t condensed_row(int64_t n, int64_t i) noexcept nogil:
     return i * (2 * n - i - 3) // 2 - 1
 
 
-cdef double _greatest_distance(const double[::1] values) noexcept nogil:
+def greatest_distance(const double[::1] values):
     """The greatest value; or infinity, if any is negative or not a number."""
     cdef Py_ssize_t count = values.shape[0], i
     cdef vec x, least = vsplat(0), greatest = vsplat(0), zeros = vsplat(0)
     cdef const double* block
     cdef double[BLOCK] rest
-    for i in range(0, count, 16):
-        block = &values[i]
-        if i + BLOCK > count:
-            fill(rest, BLOCK, 0)
-            block = <double*>memcpy(rest, block, (count - i) * sizeof(double))
-        least, greatest = vmin(least, block_min(block)), vmax(greatest, block_max(block))
-        # A sum keeps the NaN that a minimum may lose.
-        x = vadd(vadd(vload(block), vload(block + 4)), vadd(vload(block + 8), vload(block + 12)))
-        zeros = vadd(zeros, vmin(vsplat(0), x))
-    return vgreatest(greatest) if vleast(least) >= 0 and vequal(zeros, zeros) == 15 else INFINITY
-
-
-def are_distances(const double[::1] values):
-    """Whether all values are finite and none is negative."""
-    cdef double greatest
     with nogil:
-        greatest = _greatest_distance(values)
-    return greatest < INFINITY
+        for i in range(0, count, 16):
+            block = &values[i]
+            if i + BLOCK > count:
+                fill(rest, BLOCK, 0)
+                block = <double*>memcpy(rest, block, (count - i) * sizeof(double))
+            least, greatest = vmin(least, block_min(block)), vmax(greatest, block_max(block))
+            # A sum keeps the NaN that a minimum may lose.
+            x = vadd(vload(block), vload(block + 4))
+            x = vadd(x, vadd(vload(block + 8), vload(block + 12)))
+            zeros = vadd(zeros, vmin(vsplat(0), x))
+    return vgreatest(greatest) if vleast(least) >= 0 and vequal(zeros, zeros) == 15 else INFINITY
 
 
 ctypedef struct Offsets:  # of an item in condensed distances, as the lower or the higher of a pair
@@ -53,14 +47,15 @@ cdef class Condensed(Source):
     cdef const int64_t[::1] leaves
     cdef Offsets* offsets
     cdef readonly bint in_order
+    cdef double _greatest
 
     def __init__(
         self, const double[::1] distances, Py_ssize_t n_rows, const int64_t[::1] rows,
-        const int64_t[::1] leaves=None,
+        const int64_t[::1] leaves=None, double greatest=0,
     ):
         cdef Py_ssize_t i
         self.distances, self.n, self.in_order = distances, rows.shape[0], True
-        self.metric.formula = CITYBLOCK  # which has no root
+        self.metric.formula, self._greatest = CITYBLOCK, greatest  # that formula has no root
         self.offsets = <Offsets*>self.allocate((self.n + LOOKAHEAD) * sizeof(Offsets))
         for i in range(self.n + LOOKAHEAD):
             self.offsets[i].column = rows[min(i, self.n - 1)]
@@ -70,7 +65,7 @@ cdef class Condensed(Source):
             self.leaves, self.names = leaves, &leaves[0]
 
     cdef double greatest(self) noexcept nogil:
-        return _greatest_distance(self.distances)
+        return self._greatest
 
     cdef void rows(self, Span items, Span targets, Form form, double* out) noexcept nogil:
         cdef const double* distances = &self.distances[0]

@@ -37,7 +37,7 @@ def pdist(
     check_metric(metric, p)
     run = Run(n_jobs, memory_limit, progress)
     if metric == "precomputed":
-        return as_condensed(X)[0].copy()
+        return as_condensed(X).values.copy()
     table = _read(X)
     check_defined(table, metric)
     if not is_compiled(metric):
@@ -95,11 +95,11 @@ def build_tree(
     """
     modes, run = (Mode(method, metric, p),), Run(n_jobs, memory_limit, progress)
     if metric == "precomputed":
-        forest = forest_of_distances(*as_condensed(X), modes, run)
+        forest = forest_of_distances(as_condensed(X), modes, run)
     else:
         forest = forest_of_table(_read(X), modes, run)
     tree = tree_of_rows(forest.leaf_trees[0], forest.leaves)
-    check_no_overflow(tree.distance[-1])
+    check_no_overflow(tree._distance[-1])
     run.finish()
     return tree
 

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,16 @@ from .metrics import Metric, metric_name
 _BAND = 64  # rows of a square matrix that are compared with their mirror image at once
 
 
-def as_condensed(distances: Any) -> tuple[Floats, int]:
-    """Square or condensed distances, checked and condensed, with their number of rows."""
+class Precomputed(NamedTuple):
+    """Checked, condensed distances between n rows."""
+
+    values: Floats
+    n: int
+    greatest: float
+
+
+def as_condensed(distances: Any) -> Precomputed:
+    """From square or condensed distances."""
     values = as_floats(distances)
     if values.ndim == 2 and values.shape[0] == values.shape[1] > 1:
         n, values = len(values), _upper_triangle(values)
@@ -28,8 +36,7 @@ def as_condensed(distances: Any) -> tuple[Floats, int]:
                 "precomputed distances must be square, or condensed with n(n-1)/2 values for "
                 f"n >= 2 rows; got shape {values.shape}. For one variable, pass a column"
             )
-    _check_values(values, np.arange(n), "the precomputed distance")
-    return values, n
+    return Precomputed(values, n, _check_values(values, range(n), "the precomputed distance"))
 
 
 def table_without_columns(n: int) -> Table:
@@ -117,13 +124,14 @@ def _upper_triangle(square: Floats) -> Floats:
     return upper
 
 
-def _check_values(distances: Floats, rows: Ints, what: str) -> None:
-    if core.are_distances(distances):
-        return
+def _check_values(distances: Floats, rows: Ints | range, what: str) -> float:
+    """Returns the greatest."""
+    if (greatest := core.greatest_distance(distances)) < math.inf:
+        return greatest
     bad = int((~((distances >= 0) & (distances < math.inf))).argmax())
     ends = np.cumsum(np.arange(len(rows) - 1, 0, -1))
     first = int(np.searchsorted(ends, bad, side="right"))
-    a, b = sorted(rows[[first, len(rows) - (ends[first] - bad)]])
+    a, b = sorted([rows[first], rows[len(rows) - (ends[first] - bad)]])
     raise ValueError(
         f"{what} between row {a} and row {b} is {distances[bad]}: "
         "it must be finite and not negative"

@@ -69,6 +69,7 @@ class Given(NamedTuple):
     n_rows: int
     rows: Ints
     leaves: Ints | None = None  # given only if near rows already come together
+    greatest: float = 0  # needed only by Ward's linkage, to scale its squares
 
     @property
     def prim_leads(self) -> bool:
@@ -80,7 +81,7 @@ class Given(NamedTuple):
     def source(self, order: Ints | None = None) -> core.Condensed:
         if order is None:
             return core.Condensed(*self)
-        return core.Condensed(self.distances, self.n_rows, self.rows[order], order)
+        return core.Condensed(self.distances, self.n_rows, self.rows[order], order, self.greatest)
 
     def order(self, run: Run) -> Ints | None:
         return front.tour(self.source(), run) if self.leaves is None else None

@@ -12,10 +12,9 @@ import numpy as np
 from .._input import Table
 from .._kernels import core
 from .._runtime import Run
-from .._types import Floats
 from . import dense
 from .canonical import Leaves, canonical_leaves, given_leaves
-from .condensed import measure_rows, warn_if_distances
+from .condensed import Precomputed, measure_rows, warn_if_distances
 from .growing import bytes_for, grow_from_distances, grow_from_points, seconds_for
 from .metrics import check_defined, is_compiled, make_space
 from .modes import Job, Mode, jobs_for
@@ -60,11 +59,10 @@ def forest_of_table(
     return grow_forest(canonical_leaves(table.values), modes, run, executor)
 
 
-def forest_of_distances(distances: Floats, n: int, modes: tuple[Mode, ...], run: Run) -> Forest:
-    """The trees of checked, condensed distances between n rows."""
-    leaves, methods = given_leaves(n), [mode.method for mode in modes]
-    trees = grow_from_distances(distances, n, leaves.order, leaves.widths, methods, Buffers(), run)
-    return Forest(modes, leaves, trees)
+def forest_of_distances(distances: Precomputed, modes: tuple[Mode, ...], run: Run) -> Forest:
+    leaves, methods = given_leaves(distances.n), [mode.method for mode in modes]
+    given = dense.Given(distances.values, distances.n, leaves.order, greatest=distances.greatest)
+    return Forest(modes, leaves, grow_from_distances(given, leaves.widths, methods, Buffers(), run))
 
 
 def grow_forest(
@@ -103,9 +101,8 @@ def _grow_job(leaves: Leaves, buffers: Buffers, job: Job, run: Run) -> list[Tree
         raise ValueError("modes with the metric 'precomputed' cannot be mixed with others")
     distances, order = measure_rows(leaves, job.metric, np.arange(len(leaves.order)), run)
     firsts = np.argsort(order)[leaves.order[leaves.starts]]
-    return grow_from_distances(
-        distances, len(order), firsts, leaves.widths, job.methods, buffers, run
-    )
+    given = dense.Given(distances, len(order), firsts)
+    return grow_from_distances(given, leaves.widths, job.methods, buffers, run)
 
 
 def _grow_alone(leaves: Leaves, job: Job, memory_limit: int | None) -> list[Tree]:

@@ -8,7 +8,7 @@ from functools import partial
 
 from .._kernels import core
 from .._runtime import Run
-from .._types import Floats, Ints
+from .._types import Ints
 from . import contraction, dense, front, pruned
 from .kdtree import kd_tree
 from .metrics import Space
@@ -16,7 +16,7 @@ from .pacing import Buffers, pair_seconds
 from .tree import Tree
 
 _PRUNED_COLUMNS = 24
-_CONTRACTED_ROWS = 280
+_CONTRACTED_ROWS = 450
 _PROBES = 32
 _LEAST_SWEEPS = 3
 
@@ -83,19 +83,14 @@ def _searches(
 
 
 def grow_from_distances(
-    condensed: Floats,
-    n_rows: int,
-    rows: Ints,
-    widths: Ints,
-    methods: Sequence[str],
-    buffers: Buffers,
-    run: Run,
+    distances: dense.Given, widths: Ints, methods: Sequence[str], buffers: Buffers, run: Run
 ) -> list[Tree]:
     """A tree for each method, whose leaves are the given rows of the condensed distances."""
-    distances, n = dense.Given(condensed, n_rows, rows), len(rows)
+    n = len(widths)
     searches: dict[str, _Merge] = {}
-    if "single" in methods and n == n_rows > _CONTRACTED_ROWS and distances.source().in_order:
-        searches["single"] = partial(contraction.span, condensed, n)
+    whole = "single" in methods and n == distances.n_rows > _CONTRACTED_ROWS
+    if whole and distances.source().in_order:
+        searches["single"] = partial(contraction.span, distances.distances, n)
     elif dense.is_small(n, 0, run):
         return dense.grow_small(distances.source(), methods, widths, 1.0)
     return _grow(distances, methods, searches, widths, 1.0, front.least_bytes(n), buffers, run)

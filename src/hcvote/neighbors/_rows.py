@@ -38,7 +38,7 @@ def read_rows(
     """The rows that can be scored, and their distances unless the kernels compute the metric."""
     check_metric(metric, p)
     if metric == "precomputed":
-        distances, n = as_condensed(X)
+        distances, n, _ = as_condensed(X)
         return table_without_columns(n), Known(distances, np.arange(n))
     table = as_table(X, nan_policy=nan_policy, min_rows=2)
     check_defined(table, metric)
