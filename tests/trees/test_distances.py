@@ -74,3 +74,20 @@ def test_an_undefined_distance_names_metric_and_row(metric, row, message):
     for call in (hcvote.pdist, hcvote.build_tree):
         with pytest.raises(ValueError, match=message):
             call([[1, 2], [5, 3], row], metric=metric)
+
+
+@pytest.mark.parametrize("call", [hcvote.pdist, hcvote.linkage, hcvote.neighbors.knn])
+def test_a_p_so_small_that_distances_overflow_is_refused(call):
+    with pytest.raises(ValueError, match=r"p=0.0001: 2 columns need a p above 0.00111"):
+        call(np.random.default_rng(0).random((50, 2)), metric="minkowski", p=1e-4)
+
+
+@pytest.mark.parametrize("n", [50, 5000])
+@pytest.mark.parametrize("method", ["single", "complete", "average"])
+def test_a_small_p_on_large_values_is_right_or_refused(method, n):
+    X = np.random.default_rng(0).random((n, 2))
+    X = X if n < 100 else X[:, :1] * [1, 2]
+    small, large = (hcvote.linkage(X * 2.0**k, method, "minkowski", p=0.0625) for k in (0, 990))
+    assert_allclose(large, small * [1, 1, 2.0**990, 1], rtol=1e-12)
+    with pytest.raises(ValueError, match="overflow"):
+        hcvote.linkage(X * 2.0**1023, method, "minkowski", p=0.0625)

@@ -44,7 +44,7 @@ cdef class Clusters(Owner):
     cdef double* rows
     cdef double* low
     cdef double* high
-    cdef double* offsets  # Ward's: of a centroid from the first member, which keeps its digits
+    cdef double[::1] offsets  # Ward's: of a centroid from its first member, which keeps the digits
 
     def __init__(
         self, KdTree tree, const int64_t[::1] nearest, const double[::1] powers,
@@ -59,8 +59,7 @@ cdef class Clusters(Owner):
         if linkage != AVERAGE:
             merges.powers_of = tree.metric
         if linkage == WARD:
-            self.offsets = self.doubles(n * columns)
-            fill(self.offsets, n * columns, 0)
+            self.offsets = np.zeros(n * columns)
         self.groups = <Group*>self.allocate(n * sizeof(Group))
         self.listed, self.names = self.integers(n), self.integers(n)
         self.next_member, self.chain = self.integers(n), self.integers(n)
@@ -79,7 +78,7 @@ cdef class Clusters(Owner):
             memcpy(self.high, self.rows, n * columns * sizeof(double))
 
     def boxes(self):
-        """The low and high corners of the live clusters' boxes, for a new tree."""
+        """The low and high corners of the live clusters' boxes, for the tree's successor."""
         cdef Py_ssize_t columns = self.metric.columns, size = columns * sizeof(double), i
         corners = np.empty((2, self.count, columns))
         cdef double[:, :, ::1] view = corners
@@ -88,6 +87,7 @@ cdef class Clusters(Owner):
             for i in range(self.count):
                 memcpy(&view[0, i, 0], self.low + self.chain[i] * columns, size)
                 memcpy(&view[1, i, 0], self.high + self.chain[i] * columns, size)
+        self.tree = None
         return corners[0], corners[1]
 
     cdef void list_live(self, int64_t* out) noexcept nogil:

@@ -1,6 +1,5 @@
 """Rows under their metric, as points that the kernels measure or as known distances."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -58,10 +57,7 @@ def checked_space(
         f"a search of {len(values):,} rows",
         "use fewer rows or columns, or db_outliers_on_disk",
     )
-    space = make_space(values, metric, p, packed)
-    if p is not None and p < 1 and math.log2(values.shape[1]) / p > 60:
-        raise ValueError(f"an exponent as small as {p:g} makes the distances overflow float64")
-    return space
+    return make_space(values, metric, p, packed)
 
 
 def searchable(
