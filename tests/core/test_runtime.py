@@ -64,7 +64,7 @@ def test_calls_from_several_threads():
     "call",
     [
         lambda: hcvote.pdist(np.arange(2e6)),
-        lambda: hcvote.linkage(table(2_000_000, 1), "ward", memory_limit=8e9),
+        lambda: hcvote.linkage(table(2_000_000, 1), "weighted", memory_limit=8e9),
         lambda: hcvote.vote(table(3000, 30), memory_limit=1e5),
         lambda: hcvote.linkage(table(3000, 2), metric="canberra", memory_limit=1e7),
     ],

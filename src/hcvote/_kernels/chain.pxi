@@ -128,11 +128,12 @@ cdef class Chain(Pooled):
         cdef Py_ssize_t last = self.pool.count - 1, n_live = self.n_live - 1, i
         cdef double* row = members[kept].row
         cdef double* widths = self.widths
-        cdef Update update = update_for(self.linkage, widths[kept], widths[hole], distance)
+        cdef Update update
         if linkage == WARD:
             combine_weighed(row, dropped.row, widths, kept, hole, last + 1)
             distance = ward_distance(distance / 2, self.form)
         else:
+            update = update_for(self.linkage, widths[kept], widths[hole], distance)
             combine(linkage, update, row, dropped.row, row, Span(0, last + 1))
         widths[kept], widths[hole] = widths[kept] + widths[hole], widths[last]
         self.merges.add(

@@ -78,7 +78,7 @@ cdef class Clusters(Owner):
             memcpy(self.high, self.rows, n * columns * sizeof(double))
 
     def boxes(self):
-        """The low and high corners of the live clusters' boxes, for the tree's successor."""
+        """Let go of the tree, and give the corners of the live clusters' boxes for a new one."""
         cdef Py_ssize_t columns = self.metric.columns, size = columns * sizeof(double), i
         corners = np.empty((2, self.count, columns))
         cdef double[:, :, ::1] view = corners
@@ -168,10 +168,11 @@ cdef class Clusters(Owner):
         return (self.rows[b] - self.rows[a]) + (self.offsets[b] - self.offsets[a])
 
     cdef inline double _ward(self, int64_t a, int64_t b) noexcept nogil:
-        cdef double power = 0
+        cdef double gap, power = 0
         cdef Py_ssize_t column
         for column in range(self.columns):
-            power += self._between_centroids(a, b, column) ** 2
+            gap = self._between_centroids(a, b, column)
+            power += gap * gap
         return power * ward_weight(self.groups[a].width, self.groups[b].width)
 
     cdef void _pack(self, const Group* group, Packed* packed) noexcept nogil:
@@ -179,9 +180,9 @@ cdef class Clusters(Owner):
         cdef int64_t member = group.members.first
         cdef double* last_block = packed.blocks + (padded(group.members.count) - BLOCK) * columns
         for column in range(columns):
-            fill(last_block + column * BLOCK, BLOCK, self.rows[member * columns + column])
+            fill(last_block + column * BLOCK, BLOCK, self._row(member)[column])
         for i in range(group.members.count):
-            pack(packed.blocks, columns, i, self.rows + member * columns)
+            pack(packed.blocks, columns, i, self._row(member))
             packed.weights[i], member = self.weights[member], self.next_member[member]
         packed.count = group.members.count
         packed.work += group.members.count // 2

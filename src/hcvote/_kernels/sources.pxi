@@ -25,7 +25,7 @@ cdef double* aligned_cells(double[::1] buffer, Py_ssize_t count) except NULL:
 ctypedef struct Pool:  # the items that are left, side by side, so that a scan meets no holes
     Py_ssize_t count
     int64_t* items
-    double* blocks  # their coordinates, if the source has any
+    double* blocks  # what the source needs to measure them, in a layout of its own
 
 
 ctypedef struct Form:  # in which a reader wants the distances

@@ -1,4 +1,4 @@
-# How each linkage finds the distance from a merged cluster, written once.
+# How each linkage finds the distance from a merged cluster.
 #
 # For Ward's linkage a row holds squared distances between centroids, whose update does not depend
 # on the row's own cluster. The widths come in when the row is searched. The chain has no updates
