@@ -202,6 +202,7 @@ ctypedef struct Search:
     int top
     int floor  # the level whose entries it yields
     int height
+    bint in_order  # whether all of a block's entries come nearest first, or only the first one
     Py_ssize_t sweeps
     double bound  # of the entry just yielded: the exact power, if both are points
     Py_ssize_t[MOST_LEVELS] block
@@ -214,7 +215,7 @@ cdef inline void start_search(
 ) noexcept nogil:
     search.metric, search.levels, search.top = &tree.metric, tree.levels, tree.top
     search.low, search.high, search.label, search.floor = low, high, label, floor
-    search.sweeps = 0
+    search.sweeps, search.in_order = 0, False
     _descend(search, tree.top, 0)
 
 
@@ -258,8 +259,8 @@ cdef inline Py_ssize_t next_entry(Search* search, double radius) noexcept nogil:
     The radius may shrink between calls, but never grow.
     """
     cdef double* bounds
-    cdef Py_ssize_t lane, entry
-    cdef unsigned near
+    cdef Py_ssize_t lane, other, entry
+    cdef unsigned near, rest
     while search.height <= search.top:
         bounds = search.bounds[search.height]
         near = search.untried[search.height] & block_below(bounds, radius)
@@ -267,8 +268,13 @@ cdef inline Py_ssize_t next_entry(Search* search, double radius) noexcept nogil:
             search.height += 1
             continue
         lane = lowest_bit(near)
-        if search.untried[search.height] == ALL_LANES:  # after the nearest, order gains little
+        if search.untried[search.height] == ALL_LANES:
             lane = lowest_bit(block_equal(bounds, block_least(bounds)))
+        elif search.in_order:
+            rest = near & (near - 1)
+            while rest:
+                other, rest = lowest_bit(rest), rest & (rest - 1)
+                lane = other if bounds[other] < bounds[lane] else lane
         search.untried[search.height], search.bound = near ^ 1U << lane, bounds[lane]
         entry = search.block[search.height] * BLOCK + lane
         if search.height == search.floor:

@@ -7,6 +7,7 @@
 cdef enum:
     MOST_RANKED = 64  # beyond this count, tallying the powers beats keeping them in order
     BINS = 128
+    ORDERED_COLUMNS = 6  # with more, so many leaves are near that ordering them does not pay
     RANK_AFTER = 24  # new candidates
     MOST_WAITING = RANK_AFTER + BLOCK
     MOST_IN_DOUBT = 512  # candidates of a sketch, beyond twice the count
@@ -110,6 +111,7 @@ cdef class NearestSearch(LeafSearch):
         cdef int i
         self._reset(estimating)
         start_search(&search, self.tree, self.low, self.high, NO_LABEL, 1)
+        search.in_order = self.metric.columns <= ORDERED_COLUMNS
         while True:
             other = next_entry(&search, widest)
             if other < 0:
