@@ -68,8 +68,7 @@ cdef class Boruvka(Owner):
         limit = INFINITY
         if levels[1].labels[leaf] != MIXED:
             limit = self.shortest[<int64_t>levels[1].labels[leaf]]
-        fill(radii, BLOCK, limit)
-        near = block_less(self.gaps + first, radii) & ~self.known[leaf]
+        near = block_below(self.gaps + first, limit) & ~self.known[leaf]
         fill(radii, BLOCK, 0)
         while near:
             i, near = lowest_bit(near), near & (near - 1)

@@ -2,6 +2,7 @@
 
 cdef enum:
     CACHED_CONDENSED = 1600  # rows whose distances need no prefetching
+    LOOKAHEAD = 96  # loads that a strided read keeps in flight
 
 
 cdef inline int64_t condensed_row(int64_t n, int64_t i) noexcept nogil:

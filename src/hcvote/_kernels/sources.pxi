@@ -7,9 +7,6 @@ cpdef enum Linkage:
     WEIGHTED
     WARD
 
-cdef enum:
-    LOOKAHEAD = 96  # loads that a strided read keeps in flight
-
 
 cpdef Py_ssize_t row_stride(Py_ssize_t n) noexcept nogil:
     """Room for n values in whole blocks. An odd count of cache lines avoids conflicts."""
@@ -70,10 +67,10 @@ cdef class Source(Owner):
         """Distances from i to the pool, to STORE or to KEEP_LESSER."""
 
     cdef Pool full_pool(self, Owner memory) except *:
-        cdef Pool pool = Pool(self.n, memory.integers(self.n + LOOKAHEAD), NULL)
+        cdef Pool pool = Pool(self.n, memory.integers(self.n), NULL)
         cdef Py_ssize_t i
-        for i in range(self.n + LOOKAHEAD):
-            pool.items[i] = min(i, self.n - 1)
+        for i in range(self.n):
+            pool.items[i] = i
         return pool
 
     cdef void take_from(self, Pool* pool, Py_ssize_t place) noexcept nogil:

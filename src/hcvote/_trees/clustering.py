@@ -99,7 +99,7 @@ def build_tree(
     else:
         forest = forest_of_table(_read(X), modes, run)
     tree = tree_of_rows(forest.leaf_trees[0], forest.leaves)
-    check_no_overflow(tree._distance[-1])
+    check_no_overflow(tree.distance[-1])
     run.finish()
     return tree
 

@@ -59,7 +59,8 @@ def _searches(
         for name in methods
         if name != "ward" or points.formula == core.Formula.EUCLIDEAN  # whose squares are safe
     }
-    if not any(_may_prune(name, n, columns) for name in judged_as.values()):
+    possible = [name for name, judged in judged_as.items() if _may_prune(judged, n, columns)]
+    if not possible:
         return {}
     tree = kd_tree(points, run)
     sweeps = tree.reach(_PROBES, 1.5)
@@ -67,9 +68,7 @@ def _searches(
     costs = dict.fromkeys(methods, sweeps * (2 if columns > dense.PRIM_COLUMNS else 1))
     costs["ward"] = sweeps * widths.mean()  # among wide clusters, a narrow one may be far and win
     chosen = [
-        name
-        for name, judged in judged_as.items()
-        if _may_prune(judged, n, columns) and _pruning_pays(judged, n, costs[name], points.convex)
+        name for name in possible if _pruning_pays(judged_as[name], n, costs[name], points.convex)
     ]
     if not chosen:
         return {}
