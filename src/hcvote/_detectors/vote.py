@@ -11,10 +11,11 @@ from .._input import as_table
 from .._kernels import core
 from .._result import strongest_first, top_with_ties
 from .._runtime import Run
+from .._trees.canonical import Leaves, given_leaves
 from .._trees.condensed import as_condensed, table_without_columns
-from .._trees.forest import Forest, forest_of_distances, forest_of_table
-from .._trees.modes import MODES, Mode
-from .._types import Bools, Floats, Ints, NanPolicy, Progress
+from .._trees.forest import Forest, forest_of_distances, grow_forest, leaves_of_table
+from .._trees.modes import MODES
+from .._types import Bools, Ints, NanPolicy, Progress
 from .explain import Contrast, Ordinary, contrast_rows
 from .scaling import no_scaling
 from .voted import Voted, calm_leaves
@@ -90,12 +91,15 @@ def vote(
     n_outliers = check_count(f"n_outliers (of {n} rows)", n_outliers, 1, n - 1)
     picks = n_outliers if per_mode is None else min(n, check_count("per_mode", per_mode))
 
+    leaves = given_leaves(n) if precomputed else leaves_of_table(table, modes)
+    box = core.BallotBox(len(voters), len(leaves.widths), picks)
     if precomputed:
         forest = forest_of_distances(distances, modes, run)
     else:
-        forest = forest_of_table(table, modes, run, executor)
-    ballots, scores = _count_votes(forest, voters, picks)
-    scores = table.aligned(scores.take(forest.leaves.of_row), np.nan)
+        forest = grow_forest(leaves, modes, run, executor, box)
+    box.cast(forest.leaf_trees)
+    ballots = box.ballots if only_trees else _with_functions(box, voters, leaves, picks)
+    scores = table.aligned(box.scores().take(leaves.of_row), np.nan)
     run.finish()
     return VoteResult(
         method="vote",
@@ -103,22 +107,20 @@ def vote(
         scores=scores,
         origin=table.origin,
         modes=voters if only_trees else by_name_only(voters),
-        ballots=table.aligned(ballots.take(forest.leaves.of_row, axis=1), False),
+        ballots=table.aligned(ballots.take(leaves.of_row, axis=1), False),
         trees=forest,
     )
 
 
-def _count_votes(forest: Forest, voters: tuple[AnyVoter, ...], picks: int) -> tuple[Bools, Floats]:
-    """The ballots and scores of the leaves."""
-    shape = len(voters), len(forest.leaves.widths)
-    ballots, lateness = np.empty(shape, np.uint8), np.zeros(shape[1])
-    places = [place for place, voter in enumerate(voters) if isinstance(voter, Mode)]
-    core.cast_ballots(forest.leaf_trees, places, picks, ballots, lateness)
-    for place, voter in enumerate(voters):
+def _with_functions(
+    box: core.BallotBox, voters: tuple[AnyVoter, ...], leaves: Leaves, picks: int
+) -> Bools:
+    """Let the functions vote after the trees. Returns the ballots in the order of the voters."""
+    order = sorted(voters, key=lambda voter: isinstance(voter, Voter))
+    for place, voter in enumerate(order):
         if isinstance(voter, Voter):
             # The share of the leaves that score lower stands in for lateness.
-            scores = leaf_scores(voter, forest.leaves)
-            late = np.searchsorted(np.sort(scores), scores) / len(scores)
-            ballots[place] = top_with_ties(scores, picks) & (late > 0)
-            lateness += late
-    return ballots.view(bool), core.score_ballots(ballots, lateness)
+            scores = leaf_scores(voter, leaves)
+            box.lateness[place] = late = np.searchsorted(np.sort(scores), scores) / len(scores)
+            box.ballots[place] = top_with_ties(scores, picks) & (late > 0)
+    return box.ballots[[order.index(voter) for voter in voters]]

@@ -35,18 +35,18 @@ cdef void _replace_weakest(const Claim** heap, Py_ssize_t size, const Claim* cla
 
 
 cdef void _cast_ballot(
-    const int64_t[:, ::1] nodes, const double[::1] distance, Py_ssize_t picks, Room room,
+    const int64_t* nodes, const double* distance, Py_ssize_t n, Py_ssize_t picks, Room room,
     uint8_t* ballot, double* lateness,
 ) noexcept nogil:
-    """Mark the leaves under the picked nodes, and add to each the greatest lateness above it.
+    """Mark the leaves under the picked nodes, and give each the greatest lateness above it.
 
     A node is passed over exactly when one above it outranks it. So the picks are the best of the
     nodes that lead their own way to the root, and a leaf is marked if its leader is among them.
     """
-    cdef Py_ssize_t root = nodes.shape[1] - 1, n = root // 2 + 1, node, parent
-    cdef const int64_t* parents = &nodes[0, 0]
-    cdef const int64_t* heights = &nodes[1, 0]
-    cdef const int64_t* widths = &nodes[2, 0]
+    cdef Py_ssize_t root = 2 * n - 2, node, parent
+    cdef const int64_t* parents = nodes
+    cdef const int64_t* heights = parents + root + 1
+    cdef const int64_t* widths = heights + root + 1
     cdef Claim nobody = Claim(0, INFINITY, 0, 0)  # outranks every node whose lateness is 0
     cdef Claim* claim
     cdef double late
@@ -75,37 +75,72 @@ cdef void _cast_ballot(
         ballot[node] = (
             room.leaders[node] != &nobody and not _outranks(room.heap[0], room.leaders[node])
         )
-        lateness[node] += room.greatest[node]
+    memcpy(lateness, room.greatest, n * sizeof(double))
 
 
-def cast_ballots(trees, places, Py_ssize_t picks, uint8_t[:, ::1] ballots, double[::1] lateness):
-    """Write each `Tree`'s ballot at its place, and add up the lateness of each leaf."""
-    cdef Py_ssize_t size = 2 * lateness.shape[0] - 1, place
-    cdef Owner memory = Owner()
-    cdef Room room = Room(
-        <Claim*>memory.allocate(size * sizeof(Claim)),
-        <const Claim**>memory.allocate(size * sizeof(Claim*)),
-        <const Claim**>memory.allocate(picks * sizeof(Claim*)),
-        memory.integers(size), memory.doubles(size),
-    )
-    cdef const int64_t[:, ::1] nodes
-    cdef const double[::1] distance
-    for tree, place in zip(trees, places):
-        nodes, distance = tree._nodes, tree._distance
-        with nogil:
-            _cast_ballot(nodes, distance, picks, room, &ballots[place, 0], &lateness[0])
+@cython.final
+cdef class BallotBox(Owner):
+    """Each voter's ballot, and how late it found each leaf. The trees come first."""
 
+    cdef readonly object ballots, lateness
+    cdef uint8_t* _ballots
+    cdef double* _lateness
+    cdef Py_ssize_t voters, n, picks
+    cdef bint is_cast
 
-def score_ballots(const uint8_t[:, ::1] ballots, const double[::1] lateness):
-    """Each leaf's votes, plus a fraction that grows with its mean lateness."""
-    scores = np.zeros(ballots.shape[1])
-    cdef double[::1] view = scores
-    cdef Py_ssize_t voter, leaf
-    cdef double mean
-    for voter in range(ballots.shape[0]):
-        for leaf in range(ballots.shape[1]):
-            view[leaf] += ballots[voter, leaf]
-    for leaf in range(ballots.shape[1]):
-        mean = lateness[leaf] / ballots.shape[0]
-        view[leaf] += mean / (1 + mean)
-    return scores
+    def __init__(self, Py_ssize_t voters, Py_ssize_t leaves, Py_ssize_t picks):
+        self.ballots = np.empty((voters, leaves), np.bool_)
+        self.lateness = np.empty((voters, leaves))
+        self._ballots = <uint8_t*>cells_of(self.ballots)
+        self._lateness = <double*>cells_of(self.lateness)
+        self.voters, self.n, self.picks = voters, leaves, picks
+
+    cdef Room room(self) except *:
+        cdef Py_ssize_t size = 2 * self.n - 1
+        return Room(
+            <Claim*>self.allocate(size * sizeof(Claim)),
+            <const Claim**>self.allocate(size * sizeof(Claim*)),
+            <const Claim**>self.allocate(self.picks * sizeof(Claim*)),
+            self.integers(size), self.doubles(size),
+        )
+
+    cdef void take(
+        self, Py_ssize_t place, const int64_t* nodes, const double* distance, Room room
+    ) noexcept nogil:
+        _cast_ballot(
+            nodes, distance, self.n, self.picks, room, self._ballots + place * self.n,
+            self._lateness + place * self.n,
+        )
+
+    def cast(self, trees):
+        """Take each `Tree`'s ballot, unless they voted as they grew."""
+        if self.is_cast:
+            return
+        cdef Room room = self.room()
+        cdef Py_ssize_t place
+        cdef const int64_t[:, ::1] nodes
+        cdef const double[::1] distance
+        for place, tree in enumerate(trees):
+            nodes, distance = tree._nodes, tree._distance
+            with nogil:
+                self.take(place, &nodes[0, 0], &distance[0], room)
+
+    def scores(self):
+        """Each leaf's votes, plus a fraction that grows with its mean lateness."""
+        scores = np.empty(self.n)
+        cdef Py_ssize_t n = self.n, voter, leaf
+        cdef double* totals = <double*>cells_of(scores)
+        cdef double* votes = self.doubles(n)
+        cdef const uint8_t* ballots = self._ballots
+        cdef const double* lateness = self._lateness
+        cdef double mean
+        fill(totals, n, 0)
+        fill(votes, n, 0)
+        for voter in range(self.voters):
+            for leaf in range(n):
+                totals[leaf] += lateness[voter * n + leaf]
+                votes[leaf] += ballots[voter * n + leaf]
+        for leaf in range(n):
+            mean = totals[leaf] / self.voters
+            totals[leaf] = votes[leaf] + mean / (1 + mean)
+        return scores

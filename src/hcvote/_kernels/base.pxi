@@ -1,10 +1,11 @@
 # Vector primitives, helpers on blocks of 16 doubles, and memory that its owner frees.
 
 cimport cython
+from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.pyport cimport PY_SSIZE_T_MAX
-from libc.float cimport DBL_EPSILON
+from libc.float cimport DBL_EPSILON, DBL_MAX
 from libc.math cimport INFINITY, NAN, fabs, frexp, ldexp, pow, sqrt
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t, uintptr_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
@@ -15,6 +16,7 @@ cdef extern from "vector.h" nogil:
         pass
     int lowest_bit(uint64_t bits)
     int count_bits(unsigned bits)
+    int64_t bits_of(double x)
     void prefetch(const void* address)
     vec vload(const double* address)
     void vstore(double* address, vec a)
@@ -31,6 +33,7 @@ cdef extern from "vector.h" nogil:
     unsigned vless(vec a, vec b)  # a bit for each lane
     unsigned vequal(vec a, vec b)
     vec vif_differ(vec a, vec b, vec yes, vec no)  # NaN differs from nothing
+    vec vtag(vec a, int64_t mask, int64_t tag)  # the tag replaces the masked bits of each lane
     double vfirst(vec a)
     double vleast(vec a)
     void vtranspose(vec* rows)
@@ -106,9 +109,18 @@ cdef inline unsigned block_below(const double* block, double limit) noexcept nog
     return bits
 
 
+cdef void* cells_of(array) except? NULL:
+    """The memory of an array that the caller has just made. A typed view takes far longer."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_WRITABLE)
+    PyBuffer_Release(&view)
+    return view.buf
+
+
 cdef class Owner:
     """Frees what it allocated when it dies, so no error or interrupt can leak."""
 
+    cdef char[CACHE_LINE] _margin  # between the fields of objects that different threads write
     cdef void** newest  # each allocation starts with a link to the one before
 
     cdef void* allocate(self, size_t n_bytes) except NULL:

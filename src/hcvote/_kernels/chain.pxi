@@ -35,39 +35,37 @@ cdef class Chain(Pooled):
         cdef Py_ssize_t stride = row_stride(source.n)
         cdef Py_ssize_t rows = min(source.n, (buffer.shape[0] - 8) // stride)
         self.buffer = buffer.base
-        cdef double* cells = aligned_cells(buffer, rows * stride)
-        self.prepare(source, linkage, &widths[0], cells, rows, merges)
+        self.prepare(source, aligned_cells(buffer, rows * stride), rows, merges)
+        self.begin(source, linkage, &widths[0])
 
-    cdef void prepare(
-        self, Source source, Linkage linkage, const int64_t* widths, double* cells,
-        Py_ssize_t rows, Merges merges,
-    ) except *:
+    cdef void prepare(self, Source source, double* cells, Py_ssize_t rows, Merges merges) except *:
         cdef Py_ssize_t n = source.n, stride = row_stride(n), i
-        self.start(source)
-        self.linkage, self.merges, self.n_rows = linkage, merges, rows
-        self.form = source.form_for(linkage)
-        if linkage == COMPLETE and roots_of(&source.metric):  # only their order matters
-            self.form.root, merges.powers_of = False, source.metric
+        self.make_room(source)
+        self.merges, self.n_rows, self.widths = merges, rows, self.doubles(stride)
         self.members = <Member*>self.allocate(n * sizeof(Member))
-        self.live = <Live*>self.allocate(self.n_rows * sizeof(Live))
+        self.live = <Live*>self.allocate(rows * sizeof(Live))
         self.chain = <int32_t*>self.allocate(n * sizeof(int32_t))
-        self.widths = self.doubles(stride)
         fill(self.widths, stride, 1)
-        for i in range(n):
+        for i in range(rows):
+            self.live[i].row = cells + i * stride
+
+    cdef void begin(self, Source source, Linkage linkage, const int64_t* widths) noexcept nogil:
+        """Start on any source of the first one's shape."""
+        cdef Py_ssize_t i
+        source.fill_pool(&self.pool)
+        self.linkage, self.form = linkage, source.form_for(linkage)
+        self.depth = self.n_live = self.newest = 0
+        if linkage == COMPLETE and roots_of(&source.metric):  # only their order matters
+            self.form.root, self.merges.powers_of = False, source.metric
+        for i in range(source.n):
             self.members[i], self.widths[i] = Member(NULL, GONE, GONE), widths[source.name(i)]
             self.has_copies |= self.widths[i] > 1
-        for i in range(self.n_rows):
-            self.live[i].row = cells + i * stride
 
     cdef void run(self, Py_ssize_t items) noexcept nogil:
         cdef Py_ssize_t stop = max(1, self.pool.count - items)
+        cdef Linkage linkage = self.linkage
         while self.pool.count > stop:
-            if self.linkage == WARD:
-                self._step(WARD)
-            elif self.linkage == COMPLETE:
-                self._step(COMPLETE)
-            else:
-                self._step(AVERAGE)
+            self._step(linkage)
         self.left = self.pool.count - 1
 
     cdef inline void _step(self, Linkage linkage) noexcept nogil:
@@ -82,14 +80,14 @@ cdef class Chain(Pooled):
                 self.pool.count = 1
                 return
             row = self._give_row(top)
-        cdef double least = least_of(row, self.pool.count, self.minima)
+        cdef Least least = least_of(row, self.pool.count)
         # The previous cluster wins a tie, so the chain cannot cycle.
-        if self.depth > 1 and row[self.chain[self.depth - 2]] <= least:
+        if self.depth > 1 and row[self.chain[self.depth - 2]] <= least.value:
             other = self.chain[self.depth - 2]
             self._cut_to(self.depth - 2)
-            self._merge(linkage, min(top, other), max(top, other), least)
+            self._merge(linkage, min(top, other), max(top, other), least.value)
             return
-        other = place_of(row, self.pool.count, self.minima, least)
+        other = place_of(row, self.pool.count, least)
         if linkage == WARD and self.members[other].link != GONE:  # rounding led back
             self._cut_to(0)
             self._push(top)
@@ -109,7 +107,7 @@ cdef class Chain(Pooled):
         cdef Py_ssize_t n_live = self.n_live, i
         cdef double* row = live[n_live].row
         cdef Sink sink = Sink(row, STORE, self.form.root, 0)
-        self.source.row_to_pool(self.pool.items[place], &self.pool, &sink)
+        self.measure(self.pool.items[place], &sink)
         square(row, Span(0, self.pool.count), self.form)
         if self.linkage == WARD and self.has_copies:
             weigh_squares(row, self.widths, self.widths[place], self.pool.count)
@@ -133,12 +131,11 @@ cdef class Chain(Pooled):
             combine_weighed(row, dropped.row, widths, kept, hole, last + 1)
             distance = ward_distance(distance / 2, self.form)
         else:
-            update = update_for(self.linkage, widths[kept], widths[hole], distance)
+            update = update_for(linkage, widths[kept], widths[hole], distance)
             combine(linkage, update, row, dropped.row, row, Span(0, last + 1))
         widths[kept], widths[hole] = widths[kept] + widths[hole], widths[last]
         self.merges.add(
-            self.source.name(self.pool.items[kept]), self.source.name(self.pool.items[hole]),
-            distance,
+            self.leaf(self.pool.items[kept]), self.leaf(self.pool.items[hole]), distance
         )
 
         live[dropped.live], live[n_live] = live[n_live], live[dropped.live]
@@ -148,7 +145,7 @@ cdef class Chain(Pooled):
             live[i].row[kept] = row[live[i].place]
             live[i].row[hole] = live[i].row[last]
         self.n_live, self.newest = n_live, kept
-        self.source.take_from(&self.pool, hole)
+        self.remove(hole)
         moved = members[hole] = members[last]
         if hole != last and moved.row != NULL:
             live[moved.live].place = hole

@@ -57,7 +57,9 @@ cdef class Condensed(Source):
         cdef Py_ssize_t i
         self.distances, self.n, self.in_order = distances, rows.shape[0], True
         self.metric.formula, self._greatest = CITYBLOCK, greatest  # that formula has no root
-        self.offsets = <Offsets*>self.allocate((self.n + LOOKAHEAD) * sizeof(Offsets))
+        self.block_bytes = (self.n + LOOKAHEAD) * sizeof(Offsets)
+        self.blocks = <double*>self.allocate(self.block_bytes)
+        self.offsets = <Offsets*>self.blocks
         for i in range(self.n + LOOKAHEAD):
             self.offsets[i].column = rows[min(i, self.n - 1)]
             self.offsets[i].row = condensed_row(n_rows, self.offsets[i].column)
@@ -97,12 +99,6 @@ cdef class Condensed(Source):
                 prefetch(distances + _cell(own, offsets[place + LOOKAHEAD]))
             distance = distances[_cell(own, offsets[place])]
             out[place] = distance if store else min(out[place], distance)
-
-    cdef Pool full_pool(self, Owner memory) except *:
-        cdef Pool pool = Source.full_pool(self, memory)
-        cdef size_t size = (self.n + LOOKAHEAD) * sizeof(Offsets)
-        pool.blocks = <double*>memcpy(memory.allocate(size), self.offsets, size)
-        return pool
 
     cdef void take_from(self, Pool* pool, Py_ssize_t place) noexcept nogil:
         Source.take_from(self, pool, place)

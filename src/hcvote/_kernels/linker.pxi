@@ -29,7 +29,6 @@ cdef class Linker(Owner):
     cdef double* gaps  # by slot: to the nearest live cluster; minus infinity past the last
     cdef double* inverse_widths  # Ward's: laid out like a row
     cdef double* costs
-    cdef double* minima
     cdef int32_t* chain  # nodes
     cdef bint uneven  # whether the least entry of a row need not be the least linkage
 
@@ -39,7 +38,7 @@ cdef class Linker(Owner):
         self.n, self.clusters = n, <Cluster*>self.allocate(rows.end * sizeof(Cluster))
         self.gaps = self.doubles(rows.end)
         fill(self.gaps, rows.end, -INFINITY)
-        self.minima, self.chain = self.doubles(rows.end // VECS), <int32_t*>self.integers(n)
+        self.chain = <int32_t*>self.integers(n)
         if self.linkage == WARD:
             self.inverse_widths, self.costs = self.doubles(rows.end), self.doubles(rows.end)
             for i in range(rows.end):
@@ -149,11 +148,11 @@ cdef class Linker(Owner):
         cdef Py_ssize_t n_live = self.rows.n_live
         if self.linkage == WARD:
             row = self._ward_costs(row, slot, Span(0, n_live))
-        cdef double least = least_of(row, n_live, self.minima)
+        cdef Least least = least_of(row, n_live)
         if is_new:
             self._offer(row, self.rows.slots[slot].node)
-        cdef Py_ssize_t place = place_of(row, n_live, self.minima, least)
-        self.gaps[slot], self.clusters[slot].nearest = least, self.rows.slots[place].node
+        cdef Py_ssize_t place = place_of(row, n_live, least)
+        self.gaps[slot], self.clusters[slot].nearest = least.value, self.rows.slots[place].node
 
     cdef inline void _offer(self, const double* row, int32_t node) noexcept nogil:
         cdef double* gaps = self.gaps

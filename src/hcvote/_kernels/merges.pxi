@@ -49,18 +49,18 @@ cdef class Merges(Owner):
         self.add_edge(kept, dropped, distance)
 
     cdef void write(
-        self, const int64_t* widths, double unit, int64_t[:, ::1] nodes, double[::1] distance
+        self, const int64_t* widths, double unit, int64_t* nodes, double* distance
     ) noexcept nogil:
         """Fill `distance`, divided by `unit`, and `nodes` as `describe_nodes` does."""
-        cdef Py_ssize_t n = self.n, step, node
-        cdef int64_t* above = &nodes[1, 0]  # union-find on the nodes, until heights take its place
+        cdef Py_ssize_t n = self.n, size = 2 * n - 1, step, node
+        cdef int64_t* above = nodes + size  # union-find on the nodes, until heights take its place
         cdef Keyed* ordered
-        cdef Ends ends
+        cdef Ends ends, roots
         ordered = stable_sort(self.by_distance, self.by_distance + n, n - 1)
-        for node in range(2 * n - 1):
+        for node in range(size):
             above[node] = node
-        fill(&distance[0], n, 0)
-        memcpy(&nodes[2, 0], widths, n * sizeof(int64_t))
+        fill(distance, n, 0)
+        memcpy(nodes + 2 * size, widths, n * sizeof(int64_t))
         for step in range(n - 1):
             # In a large tree both steps to the leaves miss the cache.
             prefetch(self.ends + ordered[min(step + 16, n - 2)].index)
@@ -68,27 +68,43 @@ cdef class Merges(Owner):
             prefetch(above + ends.a)
             prefetch(above + ends.b)
             ends, node = self.ends[ordered[step].index], n + step
-            ends = Ends(find_root(above, ends.a), find_root(above, ends.b))
-            above[ends.a] = above[ends.b] = nodes[0, ends.a] = nodes[0, ends.b] = node
+            # A leaf that names its cluster leads straight to it, which spares a branch.
+            roots = Ends(find_root(above, above[ends.a]), find_root(above, above[ends.b]))
+            above[roots.a] = above[roots.b] = above[ends.a] = above[ends.b] = node
+            nodes[roots.a] = nodes[roots.b] = node
             distance[node] = to_distance(&self.powers_of, ordered[step].key) / unit
-        nodes[0, 2 * n - 2] = -1
-        _describe(nodes, distance)
+        nodes[size - 1] = -1
+        _describe(nodes, distance, size)
 
 
-cdef void _describe(int64_t[:, ::1] nodes, const double[::1] distance) noexcept nogil:
-    cdef Py_ssize_t size = nodes.shape[1], n = (size + 1) // 2, node, parent
+cdef void _describe(int64_t* nodes, const double* distance, Py_ssize_t size) noexcept nogil:
+    cdef int64_t* heights = nodes + size
+    cdef int64_t* widths = heights + size
+    cdef Py_ssize_t node, parent
     for node in range(size):
-        nodes[1, node] = 1
-    for node in range(n, size):
-        nodes[2, node] = 0
+        heights[node] = 1
+    for node in range((size + 1) // 2, size):
+        widths[node] = 0
     for node in range(size - 1):
-        parent = nodes[0, node]
+        parent = nodes[node]
         # A merge at distance 0 adds no level.
-        nodes[1, parent] = max(nodes[1, parent], nodes[1, node] + (distance[parent] > 0))
-        nodes[2, parent] += nodes[2, node]
+        heights[parent] = max(heights[parent], heights[node] + (distance[parent] > 0))
+        widths[parent] += widths[node]
 
 
 def describe_nodes(int64_t[:, ::1] nodes, const double[::1] distance):
     """The rows of `nodes` are parent, height and width. Given parents and leaf widths, fill it."""
     with nogil:
-        _describe(nodes, distance)
+        _describe(&nodes[0, 0], &distance[0], nodes.shape[1])
+
+
+def write_tree(Merges merges, const int64_t[::1] widths, double unit):
+    """The nodes and distances of a tree whose leaves stand for `widths` rows each."""
+    if not merges.is_complete:
+        raise RuntimeError("the merges do not make one tree")
+    nodes, distance = np.empty((3, 2 * merges.n - 1), np.int64), np.empty(2 * merges.n - 1)
+    cdef int64_t[:, ::1] node_view = nodes
+    cdef double[::1] distance_view = distance
+    with nogil:
+        merges.write(&widths[0], unit, &node_view[0, 0], &distance_view[0])
+    return nodes, distance

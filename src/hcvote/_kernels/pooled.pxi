@@ -4,8 +4,20 @@ cdef class Pooled(Algorithm):
     cdef Source source
     cdef Merges merges
     cdef Pool pool
-    cdef double* minima
 
-    cdef void start(self, Source source) except *:
-        self.source, self.pool, self.left = source, source.full_pool(self), source.n - 1
-        self.minima = self.doubles(blocks_for(source.n) * LANES)
+    cdef void make_room(self, Source source) except *:
+        self.source, self.left = source, source.n - 1
+        self.pool.items = self.integers(source.n)
+        self.pool.blocks = <double*>self.allocate(source.block_bytes)
+
+    @cython.final
+    cdef inline void measure(self, int64_t item, const Sink* sink) noexcept nogil:
+        (<Source>self.pool.source).row_to_pool(item, &self.pool, sink)
+
+    @cython.final
+    cdef inline void remove(self, Py_ssize_t place) noexcept nogil:
+        (<Source>self.pool.source).take_from(&self.pool, place)
+
+    @cython.final
+    cdef inline int64_t leaf(self, int64_t item) noexcept nogil:
+        return (<Source>self.pool.source).name(item)

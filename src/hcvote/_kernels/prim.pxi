@@ -10,26 +10,31 @@ cdef class Prim(Pooled):
     cdef double* gaps  # from the tree to each place of the pool
 
     def __init__(self, Source source, Merges merges):
-        self.start(source)
-        merges.powers_of = source.metric
+        self.make_room(source)
         self.merges, self.gaps = merges, self.doubles(padded(source.n))
+        self.begin(source)
+
+    cdef void begin(self, Source source) noexcept nogil:
+        """Start on any source of the first one's shape."""
+        source.fill_pool(&self.pool)
+        self.merges.powers_of, self.left, self.newest = source.metric, source.n - 1, 0
         fill(self.gaps, padded(source.n), INFINITY)
-        source.take_from(&self.pool, 0)
+        self.remove(0)
 
     cdef void run(self, Py_ssize_t items) noexcept nogil:
         cdef Py_ssize_t stop = max(0, self.left - items), place
         cdef double* gaps = self.gaps
-        cdef double least
+        cdef Least least
         cdef Sink sink = Sink(gaps, KEEP_LESSER, False, 0)
         while self.pool.count > stop:
-            self.source.row_to_pool(self.newest, &self.pool, &sink)
-            least = least_of(gaps, self.pool.count, self.minima)
-            place = place_of(gaps, self.pool.count, self.minima, least)
+            self.measure(self.newest, &sink)
+            least = least_of(gaps, self.pool.count)
+            place = place_of(gaps, self.pool.count, least)
             self.merges.add_edge(
-                self.source.name(self.newest), self.source.name(self.pool.items[place]), least
+                self.leaf(self.newest), self.leaf(self.pool.items[place]), least.value
             )
             self.newest, gaps[place] = self.pool.items[place], gaps[self.pool.count - 1]
-            self.source.take_from(&self.pool, place)
+            self.remove(place)
         self.left = stop
 
     @property

@@ -1,5 +1,12 @@
 # The least entry of a row, and where it lies.
 
+cdef enum:
+    BLOCK_TAG = (1 << 20) - 1
+
+ctypedef struct Least:
+    double value
+    double tagged  # nearly that, with its block's number in the last bits
+
 cdef double[2 * BLOCK] PAST_THE_END  # read from BLOCK - k, it spares k lanes and hides the rest
 fill(PAST_THE_END, BLOCK, -INFINITY)
 fill(PAST_THE_END + BLOCK, BLOCK, INFINITY)
@@ -14,35 +21,36 @@ cdef inline double least_in(const double* row, Span span) noexcept nogil:
     return vleast(least)
 
 
-cdef inline double least_of(const double* row, Py_ssize_t count, double* minima) noexcept nogil:
-    """The least of the first entries, whatever follows them. Notes 4 `minima` for each block."""
+cdef inline vec _lesser_tagged(vec tagged, vec minima, size_t first) noexcept nogil:
+    """A tag turns infinity into NaN, which loses."""
+    return vmin(vtag(minima, BLOCK_TAG, first // BLOCK), tagged)
+
+
+cdef inline Least least_of(const double* row, Py_ssize_t count) noexcept nogil:
+    """The least of the first entries, whatever follows them."""
     cdef Py_ssize_t last = padded(count) - BLOCK, first
     cdef const double* floors = PAST_THE_END + last + BLOCK - count
     cdef vec[VECS] x
+    cdef vec here, least = vsplat(INFINITY), tagged = vsplat(DBL_MAX)
     cdef int v
-    for v in range(VECS):
-        x[v] = vmax(vload(row + last + v * LANES), vload(floors + v * LANES))
-    cdef vec here, least = vmin(vmin(x[0], x[1]), vmin(x[2], x[3]))
-    vstore(minima + <size_t>last // VECS, least)
     for first in range(0, last, 16):
         here = block_min(row + first)
-        vstore(minima + <size_t>first // VECS, here)
-        least = vmin(least, here)
-    return vleast(least)
+        least, tagged = vmin(least, here), _lesser_tagged(tagged, here, first)
+    for v in range(VECS):
+        x[v] = vmax(vload(row + last + v * LANES), vload(floors + v * LANES))
+    here = vmin(vmin(x[0], x[1]), vmin(x[2], x[3]))
+    least, tagged = vmin(least, here), _lesser_tagged(tagged, here, last)
+    return Least(vleast(least), vleast(tagged))
 
 
-cdef inline Py_ssize_t place_of(
-    const double* row, Py_ssize_t count, const double* minima, double least
-) noexcept nogil:
-    """After `least_of`: the first place with the least entry."""
-    cdef Py_ssize_t n_blocks = blocks_for(count), first, block
-    cdef uint64_t lanes
-    for first in range(0, n_blocks, 16):
-        # Gathering the hits as bits spares a mispredicted branch in nearly every scan.
-        lanes = 0
-        for block in range(min(n_blocks, first + 16) - 1, first - 1, -1):
-            lanes = lanes << LANES | vequal(vload(minima + block * LANES), vsplat(least))
-        if lanes:
-            first = (first + <unsigned>lowest_bit(lanes) // LANES) * BLOCK
-            return first + lowest_bit(block_equal(row + first, least))
+cdef inline Py_ssize_t place_of(const double* row, Py_ssize_t count, Least least) noexcept nogil:
+    """The first place with the least entry; any of them, if it is negative."""
+    cdef Py_ssize_t first = min((bits_of(least.tagged) & BLOCK_TAG) * BLOCK, padded(count) - BLOCK)
+    cdef unsigned hits = block_equal(row + first, least.value)
+    if hits and first + lowest_bit(hits) < count:
+        return first + lowest_bit(hits)
+    for first in range(0, count, 16):  # the tag has hidden a difference in the last bits
+        hits = block_equal(row + first, least.value)
+        if hits:
+            return first + lowest_bit(hits)
     return 0

@@ -3,6 +3,8 @@
 cdef enum:
     BUCKETS = 4096
     SORT_SAMPLE = 128
+    MOST_DIGIT_BITS = 10
+    SCALE_BITS = 52 + 6  # of a double: its fraction, and 64 octaves
 
 ctypedef struct Keyed:
     double key
@@ -66,6 +68,69 @@ cdef Keyed* _merge_sort(Keyed* items, Keyed* spare, Py_ssize_t n) noexcept nogil
     return items
 
 
+ctypedef struct Scale:  # logarithmic, over the 64 octaves below the keys' range
+    double low
+    int64_t floor
+    int shift
+
+
+cdef inline size_t _code(Scale scale, double key) noexcept nogil:
+    return max(0, bits_of(fabs(key - scale.low)) - scale.floor) >> scale.shift
+
+
+cdef Keyed* _digit_sort(Keyed* items, Keyed* spare, Py_ssize_t n) noexcept nogil:
+    """Sort by the two digits of a rough code, and then each run of equal codes that needs it."""
+    cdef int32_t[1 << MOST_DIGIT_BITS] lower, upper
+    cdef double low = INFINITY, high = -INFINITY
+    cdef Py_ssize_t i, start, stop
+    cdef int bits = 7
+    if n < 4 * BLOCK or n >= INT32_MAX:
+        return _merge_sort(items, spare, n)
+    for i in range(n):
+        low, high = min(low, items[i].key), max(high, items[i].key)
+    if not high - low < INFINITY:
+        return _merge_sort(items, spare, n)
+    while bits < MOST_DIGIT_BITS and 1 << bits < n:
+        bits += 1
+    cdef Scale scale = Scale(
+        low, bits_of(fabs(high - low)) + 1 - (1LL << SCALE_BITS), SCALE_BITS - 2 * bits
+    )
+    cdef size_t mask = (1 << bits) - 1, code
+    cdef int32_t n_lower = 0, n_upper = 0
+    memset(lower, 0, sizeof(int32_t) << bits)
+    memset(upper, 0, sizeof(int32_t) << bits)
+    for i in range(n):
+        code = _code(scale, items[i].key)
+        lower[code & mask] += 1
+        upper[code >> bits] += 1
+    for i in range(1 << bits):
+        lower[i], n_lower = n_lower, n_lower + lower[i]
+        upper[i], n_upper = n_upper, n_upper + upper[i]
+    for i in range(n):
+        code = _code(scale, items[i].key) & mask
+        spare[lower[code]], lower[code] = items[i], lower[code] + 1
+    for i in range(n):
+        code = _code(scale, spare[i].key) >> bits
+        items[upper[code]], upper[code] = spare[i], upper[code] + 1
+
+    stop = 1
+    while stop < n:
+        if items[stop].key < items[stop - 1].key:
+            start, code = stop - 1, _code(scale, items[stop].key)
+            while start > 0 and _code(scale, items[start - 1].key) == code:
+                start -= 1
+            while stop < n and _code(scale, items[stop].key) == code:
+                stop += 1
+            _settle(_merge_sort(items + start, spare, stop - start), items + start, stop - start)
+        stop += 1
+    return items
+
+
+cdef inline void _settle(const Keyed* result, Keyed* home, Py_ssize_t n) noexcept nogil:
+    if result != home:
+        memcpy(home, result, n * sizeof(Keyed))
+
+
 cdef inline Py_ssize_t _bucket(double key, double low, double scale) noexcept nogil:
     return <Py_ssize_t>min(max((key - low) * scale, 0.0), BUCKETS - 1.0)
 
@@ -77,7 +142,7 @@ cdef Keyed* stable_sort(Keyed* items, Keyed* spare, Py_ssize_t n) noexcept nogil
     cdef Keyed* result
     cdef Py_ssize_t i, bucket, start = 0
     if n < 4 * BUCKETS:
-        return _merge_sort(items, spare, n)
+        return _digit_sort(items, spare, n)
     # Dealing into equal steps of the bulk's range spares most levels of merging.
     for i in range(SORT_SAMPLE):
         sample[i] = items[i * (n // SORT_SAMPLE)]
@@ -96,9 +161,8 @@ cdef Keyed* stable_sort(Keyed* items, Keyed* spare, Py_ssize_t n) noexcept nogil
         ends[bucket] += 1
     start = 0
     for bucket in range(BUCKETS):
-        result = _merge_sort(spare + start, items + start, ends[bucket] - start)
-        if result != items + start:
-            memcpy(items + start, result, (ends[bucket] - start) * sizeof(Keyed))
+        result = _digit_sort(spare + start, items + start, ends[bucket] - start)
+        _settle(result, items + start, ends[bucket] - start)
         start = ends[bucket]
     return items
 
@@ -155,21 +219,18 @@ cdef void select_smallest(Keyed* items, Py_ssize_t n, Py_ssize_t count) noexcept
             items, n, count = items + below, n - below, count - below
 
 
-def sort_rows(const double[:, ::1] values):
-    """The lexicographic order of the rows, and for each place whether a new value starts there."""
+cdef void _sort_rows(
+    const double[:, ::1] values, int64_t* order, uint8_t* first, Owner memory
+) except *:
     cdef Py_ssize_t n = values.shape[0], start = 0, stop, i, column
-    order_array, is_first = np.arange(n, dtype=np.int64), np.zeros(n, np.bool_)
-    cdef int64_t[::1] order = order_array
-    cdef uint8_t[::1] first = is_first.view(np.uint8)
-    cdef Owner memory = Owner()
     cdef Keyed* items = <Keyed*>memory.allocate(2 * n * sizeof(Keyed))
     cdef Keyed* result
-    cdef int64_t* settled = memory.integers(n)  # columns in which a run's rows are known to agree
+    cdef int64_t* settled = memory.integers(n + 1)  # columns in which a run's rows agree
     cdef bint varies
-    if n == 0:
-        return order_array, is_first
     with nogil:
-        first[0], settled[0] = True, 0
+        for i in range(n):
+            order[i], first[i] = i, i == 0
+        settled[0] = 0
         while start < n:
             stop = start + 1
             while stop < n and not first[stop]:
@@ -187,7 +248,13 @@ def sort_rows(const double[:, ::1] values):
             for i in range(stop - start):
                 order[start + i], settled[start + i] = result[i].index, column
                 first[start + i] = i == 0 or result[i].key != result[i - 1].key
-    return order_array, is_first
+
+
+def sort_rows(const double[:, ::1] values):
+    """The lexicographic order of the rows, and for each place whether a new value starts there."""
+    order, is_first = np.empty(values.shape[0], np.int64), np.empty(values.shape[0], np.bool_)
+    _sort_rows(values, <int64_t*>cells_of(order), <uint8_t*>cells_of(is_first), Owner())
+    return order, is_first
 
 
 def distinct_rows(const double[:, ::1] values):
@@ -195,22 +262,24 @@ def distinct_rows(const double[:, ::1] values):
 
     Then the copies of each, the order of all rows, and each row's distinct one.
     """
-    order_array, is_first = sort_rows(values)
-    cdef const int64_t[::1] order = order_array
-    cdef const uint8_t[::1] first = is_first.view(np.uint8)
-    cdef Py_ssize_t n = values.shape[0], count = 0, i, column
+    cdef Py_ssize_t n = values.shape[0], columns = values.shape[1], count = 0, leaf = -1, i, column
+    cdef Owner memory = Owner()
+    order_array, leaf_array = np.empty(n, np.int64), np.empty(n, np.int64)
+    cdef int64_t* order = <int64_t*>cells_of(order_array)
+    cdef int64_t* leaf_of = <int64_t*>cells_of(leaf_array)
+    cdef uint8_t* first = <uint8_t*>memory.allocate(n)
+    _sort_rows(values, order, first, Owner())
     for i in range(n):
         count += first[i]
-    points_array, widths_array = np.empty((count, values.shape[1])), np.zeros(count, np.int64)
-    leaf_array = np.empty(n, np.int64)
-    cdef double[:, ::1] points = points_array
-    cdef int64_t[::1] widths = widths_array, leaf_of = leaf_array
-    cdef Py_ssize_t leaf = -1
+    points_array, widths_array = np.empty((count, columns)), np.empty(count, np.int64)
+    cdef double* points = <double*>cells_of(points_array)
+    cdef int64_t* widths = <int64_t*>cells_of(widths_array)
     with nogil:
+        memset(widths, 0, count * sizeof(int64_t))
         for i in range(n):
             leaf += first[i]
             widths[leaf] += 1
             leaf_of[order[i]] = leaf
-            for column in range(values.shape[1] if first[i] else 0):
-                points[leaf, column] = values[order[i], column] + 0.0
+            for column in range(columns if first[i] else 0):
+                points[leaf * columns + column] = values[order[i], column] + 0.0
     return points_array, widths_array, order_array, leaf_array

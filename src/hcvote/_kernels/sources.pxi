@@ -20,6 +20,7 @@ cdef double* aligned_cells(double[::1] buffer, Py_ssize_t count) except NULL:
 
 
 ctypedef struct Pool:  # the items that are left, side by side, so that a scan meets no holes
+    void* source  # borrowed, so that a thread without the GIL may turn to another
     Py_ssize_t count
     int64_t* items
     double* blocks  # what the source needs to measure them, in a layout of its own
@@ -42,6 +43,8 @@ cdef class Source(Owner):
     cdef readonly Py_ssize_t n, columns
     cdef const int64_t* names  # each item's leaf, where the two differ
     cdef Metric metric  # whose powers it can give
+    cdef double* blocks  # as in a full pool
+    cdef size_t block_bytes
 
     cdef inline int64_t name(self, Py_ssize_t item) noexcept nogil:
         return item if self.names == NULL else self.names[item]
@@ -66,12 +69,12 @@ cdef class Source(Owner):
     cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, const Sink* sink) noexcept nogil:
         """Distances from i to the pool, to STORE or to KEEP_LESSER."""
 
-    cdef Pool full_pool(self, Owner memory) except *:
-        cdef Pool pool = Pool(self.n, memory.integers(self.n), NULL)
+    cdef void fill_pool(self, Pool* pool) noexcept nogil:
         cdef Py_ssize_t i
+        pool.source, pool.count = <void*>self, self.n
         for i in range(self.n):
             pool.items[i] = i
-        return pool
+        memcpy(pool.blocks, self.blocks, self.block_bytes)
 
     cdef void take_from(self, Pool* pool, Py_ssize_t place) noexcept nogil:
         """Remove an item by moving the last one to its place."""
@@ -85,14 +88,14 @@ cdef class Computed(Source):
 
     cdef Points points
     cdef const int64_t[::1] order
-    cdef double* blocks
 
     def __init__(self, Points points, const int64_t[::1] order=None):
         self.points, self.n, self.columns = points, points.n, points.metric.columns
         self.metric, self.blocks = points.metric, points.blocks
+        self.block_bytes = padded(self.n) * self.columns * sizeof(double)
         if order is not None:
             self.order, self.names = order, &order[0]
-            self.blocks = self.doubles(padded(self.n) * self.columns)
+            self.blocks = <double*>self.allocate(self.block_bytes)
             pack_rows(self.blocks, self.columns, points.rows, self.names, self.n)
 
     cdef double greatest(self) noexcept nogil:
@@ -117,12 +120,6 @@ cdef class Computed(Source):
 
     cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, const Sink* sink) noexcept nogil:
         sweep(&self.metric, ToPoints(self._point(i), pool.blocks), blocks_for(pool.count), sink[0])
-
-    cdef Pool full_pool(self, Owner memory) except *:
-        cdef Pool pool = Source.full_pool(self, memory)
-        cdef Py_ssize_t size = padded(self.n) * self.columns
-        pool.blocks = <double*>memcpy(memory.doubles(size), self.blocks, size * sizeof(double))
-        return pool
 
     cdef void take_from(self, Pool* pool, Py_ssize_t place) noexcept nogil:
         Source.take_from(self, pool, place)

@@ -18,7 +18,8 @@ cdef class Tour(Pooled):
     cdef double unit
 
     def __init__(self, Source source):
-        self.start(source)
+        self.make_room(source)
+        source.fill_pool(&self.pool)
         self._order = self.order = np.empty(source.n, np.int64)
         self.distances, self.pulls = self.doubles(padded(source.n)), self.doubles(padded(source.n))
         self.left, self.ranked = source.n, <Keyed*>self.allocate(source.n * sizeof(Keyed))
@@ -37,7 +38,7 @@ cdef class Tour(Pooled):
         cdef Py_ssize_t i
         cdef vec pull
         cdef Sink sink = Sink(distances, STORE, True, 0)
-        self.source.row_to_pool(self.newest, &self.pool, &sink)
+        self.measure(self.newest, &sink)
         if self.unit == 0:
             self.unit = distances[self.left // 2]
         for i in range(0, self.left, 4):
@@ -60,4 +61,4 @@ cdef class Tour(Pooled):
         taken = stable_sort(taken, spare, count)  # from the end, so that no removal moves another
         for i in range(count):
             self.pulls[taken[i].index] = self.pulls[self.pool.count - 1]
-            self.source.take_from(&self.pool, taken[i].index)
+            self.remove(taken[i].index)

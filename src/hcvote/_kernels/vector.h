@@ -20,6 +20,8 @@ PRIMITIVE int count_bits(unsigned bits) { return __builtin_popcount(bits); }
 PRIMITIVE void prefetch(const void *p) { __builtin_prefetch(p); }
 #endif
 
+PRIMITIVE int64_t bits_of(double x) { int64_t bits; memcpy(&bits, &x, sizeof bits); return bits; }
+
 /* AVX2 with FMA, and only if the operating system also saves the wide registers. */
 static inline int cpu_has_avx2(void) {
 #if defined(_MSC_VER) && defined(_M_X64)
@@ -56,6 +58,10 @@ PRIMITIVE unsigned vless(vec a, vec b) { return _mm256_movemask_pd(_mm256_cmp_pd
 PRIMITIVE unsigned vequal(vec a, vec b) { return _mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_EQ_OQ)); }
 PRIMITIVE vec vif_differ(vec a, vec b, vec yes, vec no) {
     return _mm256_blendv_pd(no, yes, _mm256_cmp_pd(a, b, _CMP_NEQ_OQ));
+}
+PRIMITIVE vec vtag(vec a, int64_t mask, int64_t tag) {
+    a = _mm256_andnot_pd(_mm256_castsi256_pd(_mm256_set1_epi64x(mask)), a);
+    return _mm256_or_pd(a, _mm256_castsi256_pd(_mm256_set1_epi64x(tag)));
 }
 PRIMITIVE double vfirst(vec a) { return _mm256_cvtsd_f64(a); }
 PRIMITIVE double vleast(vec a) {
@@ -105,6 +111,10 @@ PRIMITIVE unsigned vless(vec a, vec b) LANE_BITS(a.x[i] < b.x[i])
 PRIMITIVE unsigned vequal(vec a, vec b) LANE_BITS(a.x[i] == b.x[i])
 PRIMITIVE vec vif_differ(vec a, vec b, vec yes, vec no)
     LANEWISE(a.x[i] < b.x[i] || a.x[i] > b.x[i] ? yes.x[i] : no.x[i])
+PRIMITIVE vec vtag(vec a, int64_t mask, int64_t tag) {
+    EACH_LANE { int64_t bits = (bits_of(a.x[i]) & ~mask) | tag; memcpy(a.x + i, &bits, sizeof bits); }
+    return a;
+}
 PRIMITIVE double vfirst(vec a) { return a.x[0]; }
 PRIMITIVE double vleast(vec a) {
     double low = a.x[0] < a.x[2] ? a.x[0] : a.x[2], high = a.x[1] < a.x[3] ? a.x[1] : a.x[3];

@@ -11,7 +11,7 @@ from .._kernels import core
 from .._runtime import Run
 from .._types import Floats, Progress
 from .condensed import as_condensed, compute_condensed, require_condensed
-from .forest import forest_of_distances, forest_of_table
+from .forest import forest_of_distances, grow_forest, leaves_of_table
 from .metrics import Metric, check_defined, check_metric, check_no_overflow, is_compiled, make_space
 from .modes import Mode
 from .pacing import pair_seconds
@@ -97,7 +97,7 @@ def build_tree(
     if metric == "precomputed":
         forest = forest_of_distances(as_condensed(X), modes, run)
     else:
-        forest = forest_of_table(_read(X), modes, run)
+        forest = grow_forest(leaves_of_table(_read(X), modes), modes, run)
     tree = tree_of_rows(forest.leaf_trees[0], forest.leaves)
     check_no_overflow(tree.distance[-1])
     run.finish()

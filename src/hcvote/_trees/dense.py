@@ -4,7 +4,6 @@ The choice changes last bits and the way ties fall, so the data alone decide it.
 share a front changes nothing, so memory may decide that. All limits here were measured.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 from .._kernels import core
@@ -13,7 +12,6 @@ from .._types import Floats, Ints
 from . import front
 from .kdtree import kd_order
 from .pacing import LINKAGES, Buffers, advance
-from .tree import Tree
 
 PRIM_COLUMNS = 14  # with more, a pass of its own costs more than a share in a front
 
@@ -91,16 +89,9 @@ Distances: TypeAlias = Measured | Given
 
 
 def is_small(n: int, columns: int, run: Run) -> bool:
-    """Whether `grow_small` serves. It gives the same trees as `merge_all`."""
+    """Whether a `Grove` serves. It gives the same trees as `merge_all`."""
     by_chain = n < _SMALL_ROWS and _chain_pays("ward", n, columns)
     return by_chain and run.fits(n * (8 * n + 40 * columns))
-
-
-def grow_small(
-    source: core.Source, methods: Sequence[str], widths: Ints, unit: float
-) -> list[Tree]:
-    nodes, distance = core.grow_small(source, [LINKAGES[name] for name in methods], widths, unit)
-    return [*map(Tree, nodes, distance)]
 
 
 def merge_all(

@@ -21,6 +21,8 @@ from .modes import Job, Mode, jobs_for
 from .pacing import Buffers
 from .tree import Tree, tree_of_rows
 
+_SHARE_SECONDS = 1.5e-4  # of small trees, that pay for one more of the kernel's own threads
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Forest(Mapping[str, Tree]):
@@ -49,14 +51,12 @@ class Forest(Mapping[str, Tree]):
         return f"<trees of {', '.join(self)}>"
 
 
-def forest_of_table(
-    table: Table, modes: tuple[Mode, ...], run: Run, executor: Executor | None = None
-) -> Forest:
-    """Check that the modes can measure the user's rows, and grow their trees."""
+def leaves_of_table(table: Table, modes: tuple[Mode, ...]) -> Leaves:
+    """Check that the modes can measure the user's rows, and gather them."""
     for job in jobs_for(modes):
         check_defined(table, job.metric)
     warn_if_distances(table.values, stacklevel=4)
-    return grow_forest(canonical_leaves(table.values), modes, run, executor)
+    return canonical_leaves(table.values)
 
 
 def forest_of_distances(distances: Precomputed, modes: tuple[Mode, ...], run: Run) -> Forest:
@@ -66,21 +66,26 @@ def forest_of_distances(distances: Precomputed, modes: tuple[Mode, ...], run: Ru
 
 
 def grow_forest(
-    leaves: Leaves, modes: tuple[Mode, ...], run: Run, executor: Executor | None = None
+    leaves: Leaves,
+    modes: tuple[Mode, ...],
+    run: Run,
+    executor: Executor | None = None,
+    box: core.BallotBox | None = None,
 ) -> Forest:
-    """Grow the trees metric by metric, on this call's threads or on an executor."""
+    """Grow the trees metric by metric, on this call's threads or on an executor.
+
+    Small trees vote into the `box` as they grow, while they are still in their thread's cache.
+    """
     jobs, (n, columns) = jobs_for(modes), leaves.points.shape
     compiled = all(is_compiled(job.metric) for job in jobs)
     if executor is None and compiled and dense.is_small(n, columns, run):
-        seconds = seconds_for(n, columns, len(modes))
-        grown = run.map(partial(_grow_small, leaves), jobs, seconds * (len(jobs) > 1))
+        return Forest(modes, leaves, _grow_small(leaves, jobs, len(modes), run, box))
+    costs = [seconds_for(n, columns, len(job.methods)) * job.relative_cost for job in jobs]
+    if executor is None:
+        need = bytes_for(n, columns) + (0 if compiled else 4 * len(leaves.order) ** 2)
+        grown = run.map_in_memory(partial(_grow_job, leaves, Buffers()), jobs, costs, need)
     else:
-        costs = [seconds_for(n, columns, len(job.methods)) * job.relative_cost for job in jobs]
-        if executor is None:
-            need = bytes_for(n, columns) + (0 if compiled else 4 * len(leaves.order) ** 2)
-            grown = run.map_in_memory(partial(_grow_job, leaves, Buffers()), jobs, costs, need)
-        else:
-            grown = _grow_remotely(leaves, jobs, costs, run, executor)
+        grown = _grow_remotely(leaves, jobs, costs, run, executor)
     trees: list[Any] = [None] * len(modes)
     for job, job_trees in zip(jobs, grown, strict=True):
         for place, tree in zip(job.places, job_trees, strict=True):
@@ -88,9 +93,19 @@ def grow_forest(
     return Forest(modes, leaves, trees)
 
 
-def _grow_small(leaves: Leaves, job: Job) -> list[Tree]:
-    points, unit = make_space(leaves.points, str(job.metric), job.p)
-    return dense.grow_small(core.Computed(points), job.methods, leaves.widths, unit)
+def _grow_small(
+    leaves: Leaves, jobs: list[Job], count: int, run: Run, box: core.BallotBox | None
+) -> list[Tree]:
+    n, columns = leaves.points.shape
+    shares = int(seconds_for(n, columns, count) / _SHARE_SECONDS)
+    with (
+        run.borrow_threads(min(count, shares)) as threads,
+        core.Grove(count, leaves.widths, threads, box) as grove,
+    ):
+        for job in jobs:
+            points, unit = make_space(leaves.points, str(job.metric), job.p)
+            grove.plant(core.Computed(points), job.linkages, job.places, unit)
+        return [*map(Tree, grove.nodes, grove.distance)]
 
 
 def _grow_job(leaves: Leaves, buffers: Buffers, job: Job, run: Run) -> list[Tree]:

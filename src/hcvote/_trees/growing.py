@@ -12,7 +12,7 @@ from .._types import Ints
 from . import contraction, dense, front, pruned
 from .kdtree import kd_tree
 from .metrics import Space
-from .pacing import Buffers, pair_seconds
+from .pacing import LINKAGES, Buffers, pair_seconds
 from .tree import Tree
 
 _PRUNED_COLUMNS = 24
@@ -91,7 +91,10 @@ def grow_from_distances(
     if whole and distances.source().in_order:
         searches["single"] = partial(contraction.span, distances.distances, n)
     elif dense.is_small(n, 0, run):
-        return dense.grow_small(distances.source(), methods, widths, 1.0)
+        with core.Grove(len(methods), widths, 1) as grove:
+            linkages = [LINKAGES[name] for name in methods]
+            grove.plant(distances.source(), linkages, range(len(methods)), 1)
+        return [*map(Tree, grove.nodes, grove.distance)]
     return _grow(distances, methods, searches, widths, 1.0, front.least_bytes(n), buffers, run)
 
 
