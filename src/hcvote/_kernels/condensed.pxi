@@ -57,9 +57,8 @@ cdef class Condensed(Source):
         cdef Py_ssize_t i
         self.distances, self.n, self.in_order = distances, rows.shape[0], True
         self.metric.formula, self._greatest = CITYBLOCK, greatest  # that formula has no root
-        self.block_bytes = (self.n + LOOKAHEAD) * sizeof(Offsets)
-        self.blocks = <double*>self.allocate(self.block_bytes)
-        self.offsets = <Offsets*>self.blocks
+        self.pool_bytes = (self.n + LOOKAHEAD) * sizeof(Offsets)
+        self.offsets = <Offsets*>self.allocate(self.pool_bytes)
         for i in range(self.n + LOOKAHEAD):
             self.offsets[i].column = rows[min(i, self.n - 1)]
             self.offsets[i].row = condensed_row(n_rows, self.offsets[i].column)
@@ -99,6 +98,10 @@ cdef class Condensed(Source):
                 prefetch(distances + _cell(own, offsets[place + LOOKAHEAD]))
             distance = distances[_cell(own, offsets[place])]
             out[place] = distance if store else min(out[place], distance)
+
+    cdef void fill_pool(self, Pool* pool) noexcept nogil:
+        Source.fill_pool(self, pool)
+        memcpy(pool.blocks, self.offsets, self.pool_bytes)
 
     cdef void take_from(self, Pool* pool, Py_ssize_t place) noexcept nogil:
         Source.take_from(self, pool, place)

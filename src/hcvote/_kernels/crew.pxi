@@ -86,7 +86,7 @@ cdef class Crew(Owner):
         while self.n_helpers + 1 < self.threads:
             helper = self.helpers + self.n_helpers
             helper[0] = Helper(<void*>self, self.n_helpers + 1, _held_lock())
-            if helper.busy == NULL or PyThread_start_new_thread(_assist, helper) == -1:
+            if helper.busy == NULL or <long>PyThread_start_new_thread(_assist, helper) == -1:
                 _free_lock(helper.busy)
                 break
             self.n_helpers += 1

@@ -19,6 +19,7 @@ cdef class Front(Algorithm):
     cdef readonly Py_ssize_t n_linkers
     cdef Py_ssize_t batch, end, stride
     cdef double* strip
+    cdef double* unused  # all linkers take their rows from here, so that few pages are touched
 
     @staticmethod
     def buffer_size(Py_ssize_t n, rows, n_linkages):
@@ -27,11 +28,13 @@ cdef class Front(Algorithm):
 
     def __init__(self, Source source, dict merges, const int64_t[::1] widths, double[::1] buffer):
         cdef Py_ssize_t n = source.n, count = len(merges), i
+        source.prepare_rows()
         self.source, self.n_linkers, self.left = source, count, n
         self.batch, self.end, self.stride = batch_for(n), padded(n), row_stride(n)
         cdef Py_ssize_t share = ((buffer.shape[0] - 8) // self.stride - self.batch) // count
         share = max(share, REBUILD_ROWS + fewest_rows(n))
         self.strip = aligned_cells(buffer, (self.batch + count * share) * self.stride)
+        self.unused = self.strip + (self.batch + count * REBUILD_ROWS) * self.stride
         self.linkers = <void**>self.allocate(count * sizeof(void*))
         self.borrowed = [buffer.base, widths.base]
         cdef LiveRows rows
@@ -40,7 +43,7 @@ cdef class Front(Algorithm):
             rows, linker = LiveRows.__new__(LiveRows), Linker.__new__(Linker)
             rows.start(
                 source, linkage, self.batch,
-                self.strip + (self.batch + i * share) * self.stride, share - REBUILD_ROWS,
+                self.strip + (self.batch + i * REBUILD_ROWS) * self.stride, share - REBUILD_ROWS,
             )
             linker.start(rows, &widths[0], own)
             self.borrowed.append(linker)
@@ -55,6 +58,8 @@ cdef class Front(Algorithm):
             self.source.rows(
                 Span(top, min(n, top + self.batch)), Span(top, self.end), self.form, self.strip
             )
+            for i in range(self.n_linkers):
+                self.unused = (<Linker>self.linkers[i]).rows.provide(self.batch, self.unused)
             self._take(self.strip, Span(0, self.n_linkers))
             top += self.batch
         for i in range(self.n_linkers if top >= n else 0):
@@ -78,6 +83,8 @@ cdef class Front(Algorithm):
     def link(self, Py_ssize_t linker, double[::1] strip, Py_ssize_t top, Py_ssize_t bottom):
         """Let one linker take in a filled strip. Different linkers may do so at once."""
         cdef double* cells = aligned_cells(strip, (bottom - top) * self.stride)
+        # The GIL keeps the linkers from taking the same rows.
+        self.unused = (<Linker>self.linkers[linker]).rows.provide(bottom - top, self.unused)
         with nogil:
             while top < bottom:
                 self._take(cells, Span(linker, linker + 1))

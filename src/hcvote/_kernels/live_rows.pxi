@@ -82,6 +82,7 @@ cdef class LiveRows(Owner):
     cdef Linkage linkage
     cdef bint short_of_rows
     cdef Py_ssize_t stride, end, n_live, n_idle
+    cdef Py_ssize_t quota  # the rows that it may still take
     cdef Moment now
     cdef double touched  # keeps the compiler from dropping reads that only warm the cache
     cdef Log log
@@ -91,22 +92,26 @@ cdef class LiveRows(Owner):
     cdef double* scratch  # REBUILD_ROWS rows
 
     cdef void start(
-        self, Source source, Linkage linkage, Py_ssize_t batch, double* cells, Py_ssize_t rows
+        self, Source source, Linkage linkage, Py_ssize_t batch, double* scratch, Py_ssize_t quota
     ) except *:
-        """`cells` has room for `rows` and REBUILD_ROWS more."""
-        cdef Py_ssize_t end = padded(source.n), i
-        self.source, self.linkage, self.scratch = source, linkage, cells
+        cdef Py_ssize_t end = padded(source.n)
+        self.source, self.linkage, self.scratch = source, linkage, scratch
         self.form = source.form_for(linkage)
-        self.stride, self.end, self.n_idle = row_stride(source.n), end, rows
+        self.stride, self.end, self.quota = row_stride(source.n), end, quota
         self.log = Log(
             source.n, batch, <int32_t*>self.allocate(end * sizeof(int32_t)),
             <Step*>self.allocate(end * sizeof(Step)), self.doubles(end),
         )
         self.nodes = <Node*>self.allocate(2 * end * sizeof(Node))
         self.slots = <Slot*>self.allocate(end * sizeof(Slot))
-        self.idle = <double**>self.allocate(rows * sizeof(double*))
-        for i in range(rows):
-            self.idle[i] = cells + (REBUILD_ROWS + rows - 1 - i) * self.stride
+        self.idle = <double**>self.allocate(quota * sizeof(double*))
+
+    cdef double* provide(self, Py_ssize_t items, double* unused) noexcept nogil:
+        """Take the rows that this many more items need. Returns the memory that is left."""
+        while self.n_idle < items and self.quota:
+            self.idle[self.n_idle], unused = unused, unused + self.stride
+            self.n_idle, self.quota = self.n_idle + 1, self.quota - 1
+        return unused
 
     cdef void admit(self, Py_ssize_t count, const double* strip) noexcept nogil:
         """Give slots to the next items. `strip` has their rows from their batch on."""

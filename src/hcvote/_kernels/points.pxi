@@ -62,7 +62,7 @@ cdef void pack_rows(
 cdef class Points(Owner):
     """One or more rows, and the formula that measures them.
 
-    Unless `packed` they have no blocks, and serve only to build a k-d tree, which packs its own.
+    Unless `packed` they have no blocks, and serve only to grow trees, which pack their own.
     """
 
     cdef Metric metric

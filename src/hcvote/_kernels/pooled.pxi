@@ -8,7 +8,7 @@ cdef class Pooled(Algorithm):
     cdef void make_room(self, Source source) except *:
         self.source, self.left = source, source.n - 1
         self.pool.items = self.integers(source.n)
-        self.pool.blocks = <double*>self.allocate(source.block_bytes)
+        self.pool.blocks = <double*>self.allocate(source.pool_bytes)
 
     @cython.final
     cdef inline void measure(self, int64_t item, const Sink* sink) noexcept nogil:

@@ -43,8 +43,7 @@ cdef class Source(Owner):
     cdef readonly Py_ssize_t n, columns
     cdef const int64_t* names  # each item's leaf, where the two differ
     cdef Metric metric  # whose powers it can give
-    cdef double* blocks  # as in a full pool
-    cdef size_t block_bytes
+    cdef size_t pool_bytes  # of its blocks
 
     cdef inline int64_t name(self, Py_ssize_t item) noexcept nogil:
         return item if self.names == NULL else self.names[item]
@@ -60,6 +59,9 @@ cdef class Source(Owner):
         frexp(self.greatest(), &exponent)
         return Form(True, ldexp(1, min(1000, 480 - exponent)))
 
+    cdef void prepare_rows(self) except *:
+        """Must come before `rows`."""
+
     cdef void rows(self, Span items, Span targets, Form form, double* out) noexcept nogil:
         """Write a row for each item, `row_stride` apart, with each target at its own position.
 
@@ -74,7 +76,6 @@ cdef class Source(Owner):
         pool.source, pool.count = <void*>self, self.n
         for i in range(self.n):
             pool.items[i] = i
-        memcpy(pool.blocks, self.blocks, self.block_bytes)
 
     cdef void take_from(self, Pool* pool, Py_ssize_t place) noexcept nogil:
         """Remove an item by moving the last one to its place."""
@@ -88,15 +89,20 @@ cdef class Computed(Source):
 
     cdef Points points
     cdef const int64_t[::1] order
+    cdef double* blocks
 
     def __init__(self, Points points, const int64_t[::1] order=None):
         self.points, self.n, self.columns = points, points.n, points.metric.columns
-        self.metric, self.blocks = points.metric, points.blocks
-        self.block_bytes = padded(self.n) * self.columns * sizeof(double)
+        self.metric = points.metric
+        self.pool_bytes = padded(self.n) * self.columns * sizeof(double)
         if order is not None:
             self.order, self.names = order, &order[0]
-            self.blocks = <double*>self.allocate(self.block_bytes)
-            pack_rows(self.blocks, self.columns, points.rows, self.names, self.n)
+
+    cdef void prepare_rows(self) except *:
+        if self.blocks == NULL:
+            self.blocks = <double*>self.allocate(self.pool_bytes)
+            with nogil:
+                pack_rows(self.blocks, self.columns, self.points.rows, self.names, self.n)
 
     cdef double greatest(self) noexcept nogil:
         return self.points.greatest()
@@ -120,6 +126,10 @@ cdef class Computed(Source):
 
     cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, const Sink* sink) noexcept nogil:
         sweep(&self.metric, ToPoints(self._point(i), pool.blocks), blocks_for(pool.count), sink[0])
+
+    cdef void fill_pool(self, Pool* pool) noexcept nogil:
+        Source.fill_pool(self, pool)
+        pack_rows(pool.blocks, self.columns, self.points.rows, self.names, self.n)
 
     cdef void take_from(self, Pool* pool, Py_ssize_t place) noexcept nogil:
         Source.take_from(self, pool, place)

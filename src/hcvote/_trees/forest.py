@@ -103,14 +103,14 @@ def _grow_small(
         core.Grove(count, leaves.widths, threads, box) as grove,
     ):
         for job in jobs:
-            points, unit = make_space(leaves.points, str(job.metric), job.p)
+            points, unit = make_space(leaves.points, str(job.metric), job.p, packed=False)
             grove.plant(core.Computed(points), job.linkages, job.places, unit)
         return [*map(Tree, grove.nodes, grove.distance)]
 
 
 def _grow_job(leaves: Leaves, buffers: Buffers, job: Job, run: Run) -> list[Tree]:
     if is_compiled(job.metric):
-        space = make_space(leaves.points, job.metric, job.p)
+        space = make_space(leaves.points, job.metric, job.p, packed=False)
         return grow_from_points(space, leaves.widths, job.methods, buffers, run)
     if job.metric == "precomputed":
         raise ValueError("modes with the metric 'precomputed' cannot be mixed with others")
