@@ -34,6 +34,21 @@ def test_nested_maps_keep_order_and_the_thread_limit():
     assert max(most) == 3
 
 
+def test_a_kernel_borrows_only_spare_threads():
+    run = Run(4)
+    with run.borrow_threads(3) as first, run.borrow_threads(9) as second:
+        assert (first, second, run.has_idle_thread) == (3, 2, False)
+    with run.borrow_threads(9) as again:
+        assert again == 4
+
+
+def test_a_failure_while_small_trees_grow_waits_for_their_threads():
+    X = table(600, 2) * 1e200
+    for _ in range(20):
+        with pytest.raises(ValueError, match="overflow the metric 'sqeuclidean'"):
+            hcvote.vote(X, modes=[*hcvote.MODES, "average-sqeuclidean"], n_jobs=4)
+
+
 def test_a_failure_on_any_thread_reaches_the_caller():
     for bad in range(8):
         with pytest.raises(ZeroDivisionError):

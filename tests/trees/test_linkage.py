@@ -6,7 +6,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 import hcvote
-from hcvote._trees import contraction, growing
+from hcvote._trees import contraction, dense
 
 METHODS = ["single", "complete", "average", "weighted", "ward"]
 METRICS = [*PAPER_METRICS, "minkowski", "sqeuclidean", "cosine", "correlation", "mahalanobis"]
@@ -159,7 +159,7 @@ def test_bad_exponents(metric, p):
 
 @pytest.mark.parametrize("shrink", [2, 16])
 def test_single_linkage_of_distances_in_rounds(monkeypatch, shrink):
-    monkeypatch.setattr(growing, "_CONTRACTED_ROWS", 0)
+    monkeypatch.setattr(dense, "SMALL_ROWS", 0)
     monkeypatch.setattr(contraction, "_SHRINK", shrink)
     monkeypatch.setattr(contraction, "_PIECE_VALUES", 3000)
     rng = np.random.default_rng(0)

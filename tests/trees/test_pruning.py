@@ -16,7 +16,7 @@ METHODS = ["single", "complete", "average"]
 def pruned_linkage(monkeypatch):
     def linkage(*arguments, down_to=8, **options):
         with monkeypatch.context() as patch:
-            patch.setattr(dense, "_SMALL_ROWS", 0)
+            patch.setattr(dense, "SMALL_ROWS", 0)
             patch.setattr(growing, "_pruning_pays", lambda *_: True)
             patch.setattr(pruned, "MOST_CLUSTERS", down_to)
             patch.setattr(pruned, "_cost_left_to_matrix", lambda _: 0)

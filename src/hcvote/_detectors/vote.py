@@ -13,7 +13,7 @@ from .._result import strongest_first, top_with_ties
 from .._runtime import Run
 from .._trees.canonical import Leaves, given_leaves
 from .._trees.condensed import as_condensed, table_without_columns
-from .._trees.forest import Forest, forest_of_distances, grow_forest, leaves_of_table
+from .._trees.forest import Forest, grow_forest, leaves_of_table, trees_of_distances
 from .._trees.modes import MODES
 from .._types import Bools, Ints, NanPolicy, Progress
 from .explain import Contrast, Ordinary, contrast_rows
@@ -94,10 +94,10 @@ def vote(
     leaves = given_leaves(n) if precomputed else leaves_of_table(table, modes)
     box = core.BallotBox(len(voters), len(leaves.widths), picks)
     if precomputed:
-        forest = forest_of_distances(distances, modes, run)
+        forest = Forest(modes, leaves, trees_of_distances(distances, modes, run))
+        box.cast(range(len(modes)), forest.leaf_trees)
     else:
         forest = grow_forest(leaves, modes, run, executor, box)
-    box.cast(forest.leaf_trees)
     ballots = box.ballots if only_trees else _with_functions(box, voters, leaves, picks)
     scores = table.aligned(box.scores().take(leaves.of_row), np.nan)
     run.finish()

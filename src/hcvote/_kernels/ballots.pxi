@@ -86,7 +86,6 @@ cdef class BallotBox(Owner):
     cdef uint8_t* _ballots
     cdef double* _lateness
     cdef Py_ssize_t voters, n, picks
-    cdef bint is_cast
 
     def __init__(self, Py_ssize_t voters, Py_ssize_t leaves, Py_ssize_t picks):
         self.ballots = np.empty((voters, leaves), np.bool_)
@@ -95,13 +94,13 @@ cdef class BallotBox(Owner):
         self._lateness = <double*>cells_of(self.lateness)
         self.voters, self.n, self.picks = voters, leaves, picks
 
-    cdef Room room(self) except *:
+    cdef Room room(self, Owner memory) except *:
         cdef Py_ssize_t size = 2 * self.n - 1
         return Room(
-            <Claim*>self.allocate(size * sizeof(Claim)),
-            <const Claim**>self.allocate(size * sizeof(Claim*)),
-            <const Claim**>self.allocate(self.picks * sizeof(Claim*)),
-            self.integers(size), self.doubles(size),
+            <Claim*>memory.allocate(size * sizeof(Claim)),
+            <const Claim**>memory.allocate(size * sizeof(Claim*)),
+            <const Claim**>memory.allocate(self.picks * sizeof(Claim*)),
+            memory.integers(size), memory.doubles(size),
         )
 
     cdef void take(
@@ -112,15 +111,14 @@ cdef class BallotBox(Owner):
             self._lateness + place * self.n,
         )
 
-    def cast(self, trees):
-        """Take each `Tree`'s ballot, unless they voted as they grew."""
-        if self.is_cast:
-            return
-        cdef Room room = self.room()
+    def cast(self, places, trees):
+        """Take each `Tree`'s ballot. Threads may fill different places at once."""
+        cdef Owner memory = Owner()
+        cdef Room room = self.room(memory)
         cdef Py_ssize_t place
         cdef const int64_t[:, ::1] nodes
         cdef const double[::1] distance
-        for place, tree in enumerate(trees):
+        for place, tree in zip(places, trees):
             nodes, distance = tree._nodes, tree._distance
             with nogil:
                 self.take(place, &nodes[0, 0], &distance[0], room)

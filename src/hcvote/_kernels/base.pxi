@@ -19,6 +19,7 @@ cdef extern from "vector.h" nogil:
     int64_t bits_of(double x)
     void prefetch(const void* address)
     vec vload(const double* address)
+    vec vgather(const double* values, const int64_t* places)
     void vstore(double* address, vec a)
     vec vsplat(double x)
     vec vadd(vec a, vec b)

@@ -1,8 +1,9 @@
 # SciPy's condensed distances, as a source of rows.
 
 cdef enum:
-    CACHED_CONDENSED = 1600  # rows whose distances need no prefetching
+    CACHED_CONDENSED = 2000  # rows whose distances need no prefetching
     LOOKAHEAD = 96  # loads that a strided read keeps in flight
+    GATHERED = 1024  # at a time
 
 
 cdef inline int64_t condensed_row(int64_t n, int64_t i) noexcept nogil:
@@ -30,14 +31,9 @@ def greatest_distance(const double[::1] values):
     return vgreatest(greatest) if vleast(least) >= 0 and vequal(zeros, zeros) == 15 else INFINITY
 
 
-ctypedef struct Offsets:  # of an item in condensed distances, as the lower or the higher of a pair
-    int64_t row
-    int64_t column
-
-
-cdef inline int64_t _cell(Offsets a, Offsets b) noexcept nogil:
-    """Both offsets rise with the item. Any cell will do for an item and itself."""
-    return max(0, min(a.row, b.row) + max(a.column, b.column))
+ctypedef struct Offsets:  # of items in condensed distances, as the lower or the higher of a pair
+    int64_t* rows
+    int64_t* columns
 
 
 @cython.final
@@ -46,7 +42,7 @@ cdef class Condensed(Source):
 
     cdef const double[::1] distances
     cdef const int64_t[::1] leaves
-    cdef Offsets* offsets
+    cdef Offsets offsets
     cdef readonly bint in_order
     cdef double _greatest
 
@@ -57,52 +53,67 @@ cdef class Condensed(Source):
         cdef Py_ssize_t i
         self.distances, self.n, self.in_order = distances, rows.shape[0], True
         self.metric.formula, self._greatest = CITYBLOCK, greatest  # that formula has no root
-        self.pool_bytes = (self.n + LOOKAHEAD) * sizeof(Offsets)
-        self.offsets = <Offsets*>self.allocate(self.pool_bytes)
-        for i in range(self.n + LOOKAHEAD):
-            self.offsets[i].column = rows[min(i, self.n - 1)]
-            self.offsets[i].row = condensed_row(n_rows, self.offsets[i].column)
-            self.in_order &= self.offsets[i].column == min(i, self.n - 1)
+        self.pool_bytes = 2 * (padded(self.n) + LOOKAHEAD) * sizeof(int64_t)
+        self.offsets = self._offsets_in(self.allocate(self.pool_bytes))
+        for i in range(padded(self.n) + LOOKAHEAD):
+            self.offsets.columns[i] = rows[min(i, self.n - 1)]
+            self.offsets.rows[i] = condensed_row(n_rows, self.offsets.columns[i])
+            self.in_order &= self.offsets.columns[i] == min(i, self.n - 1)
         if leaves is not None:
             self.leaves, self.names = leaves, &leaves[0]
+
+    cdef inline Offsets _offsets_in(self, void* memory) noexcept nogil:
+        return Offsets(<int64_t*>memory, <int64_t*>memory + padded(self.n) + LOOKAHEAD)
 
     cdef double greatest(self) noexcept nogil:
         return self._greatest
 
-    cdef void rows(self, Span items, Span targets, Form form, double* out) noexcept nogil:
+    cdef inline void _gather(
+        self, Py_ssize_t item, Offsets targets, Span span, Action action, double* out
+    ) noexcept nogil:
+        """Finding the cells first, in a loop of vectors, leaves room for many loads in flight."""
         cdef const double* distances = &self.distances[0]
-        cdef const Offsets* offsets = self.offsets
+        cdef int64_t row = self.offsets.rows[item], column = self.offsets.columns[item]
+        cdef int64_t as_higher = max(column, 1)  # so that item 0 and itself have a cell too
+        cdef int64_t[GATHERED + LOOKAHEAD] cells
+        cdef Py_ssize_t ahead = LOOKAHEAD if self.n > CACHED_CONDENSED else 0, first, count, i, k
+        cdef int64_t other, lower
+        cdef vec x
+        for first in range(span.start, span.stop, 1024):
+            count = (min(span.stop - first, <Py_ssize_t>GATHERED) + LANES - 1) & -LANES
+            for i in range(count + ahead):
+                other, lower = targets.columns[first + i], targets.rows[first + i] + as_higher
+                cells[i] = row + other if other > column else lower
+            for i in range(0, count, 4):
+                if ahead:
+                    for k in range(LANES):
+                        prefetch(distances + cells[i + k + LOOKAHEAD])
+                x = vgather(distances, cells + i)
+                vstore(out + first + i, x if action == STORE else vmin(x, vload(out + first + i)))
+
+    cdef void rows(self, Span items, Span targets, Form form, double* out) noexcept nogil:
         cdef Py_ssize_t stop = min(targets.stop, self.n), i, j, run
-        cdef Offsets own
         for i in range(items.start, items.stop):
-            own, run = offsets[i], max(targets.start, min(i + 1, stop)) if self.in_order else stop
-            for j in range(targets.start, run):
-                prefetch(distances + _cell(own, offsets[j + LOOKAHEAD]))
-                out[j] = distances[_cell(own, offsets[j])]
-            memcpy(out + run, distances + (own.row + run), (stop - run) * sizeof(double))
+            run = max(targets.start, min(i + 1, stop)) if self.in_order else stop
+            self._gather(i, self.offsets, Span(targets.start, run), STORE, out)
+            memcpy(
+                out + run, &self.distances[0] + (self.offsets.rows[i] + run),
+                (stop - run) * sizeof(double),
+            )
             for j in range(stop, targets.stop):
                 out[j] = out[stop - 1]
             square(out, targets, form)
             out += row_stride(self.n)
 
     cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, const Sink* sink) noexcept nogil:
-        cdef const double* distances = &self.distances[0]
-        cdef const Offsets* offsets = <Offsets*>pool.blocks
-        cdef Offsets own = self.offsets[i]
-        cdef bint far = self.n > CACHED_CONDENSED, store = sink.action == STORE
-        cdef double* out = sink.out
-        cdef Py_ssize_t place
-        cdef double distance
-        for place in range(pool.count):
-            if far:
-                prefetch(distances + _cell(own, offsets[place + LOOKAHEAD]))
-            distance = distances[_cell(own, offsets[place])]
-            out[place] = distance if store else min(out[place], distance)
+        self._gather(i, self._offsets_in(pool.blocks), Span(0, pool.count), sink.action, sink.out)
 
     cdef void fill_pool(self, Pool* pool) noexcept nogil:
         Source.fill_pool(self, pool)
-        memcpy(pool.blocks, self.offsets, self.pool_bytes)
+        memcpy(pool.blocks, self.offsets.rows, self.pool_bytes)
 
     cdef void take_from(self, Pool* pool, Py_ssize_t place) noexcept nogil:
+        cdef Offsets offsets = self._offsets_in(pool.blocks)
         Source.take_from(self, pool, place)
-        (<Offsets*>pool.blocks)[place] = (<Offsets*>pool.blocks)[pool.count]
+        offsets.rows[place] = offsets.rows[pool.count]
+        offsets.columns[place] = offsets.columns[pool.count]

@@ -34,8 +34,6 @@ cdef class Grove(Crew):
         self.distance = np.empty((count, 2 * self.n - 1))
         self._nodes = <int64_t*>cells_of(self.nodes)
         self._distance = <double*>cells_of(self.distance)
-        if box is not None:
-            box.is_cast = True
 
     def plant(self, Source source, linkages, places, double unit):
         """All sources must have one shape."""
@@ -60,7 +58,7 @@ cdef class Grove(Crew):
             self.tools[worker].merges, self.tools[worker].prim = <void*>merges, <void*>prim
             self.tools[worker].chain = <void*>chain
             if self.box is not None:
-                self.tools[worker].room = self.box.room()
+                self.tools[worker].room = self.box.room(self)
 
     cdef void perform(self, Py_ssize_t task, Py_ssize_t worker) noexcept nogil:
         cdef Seed seed = self.seeds[task]

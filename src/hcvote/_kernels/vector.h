@@ -43,6 +43,9 @@ static inline int cpu_has_avx2(void) {
 typedef __m256d vec;
 
 PRIMITIVE vec vload(const double *p) { return _mm256_loadu_pd(p); }
+PRIMITIVE vec vgather(const double *p, const int64_t *at) { /* faster than the instruction */
+    return _mm256_setr_pd(p[at[0]], p[at[1]], p[at[2]], p[at[3]]);
+}
 PRIMITIVE void vstore(double *p, vec a) { _mm256_storeu_pd(p, a); }
 PRIMITIVE vec vsplat(double x) { return _mm256_set1_pd(x); }
 PRIMITIVE vec vadd(vec a, vec b) { return _mm256_add_pd(a, b); }
@@ -96,6 +99,7 @@ typedef struct { double x[4]; } vec;
 #define LANE_BITS(test) { unsigned bits = 0; EACH_LANE bits |= (unsigned)(test) << i; return bits; }
 
 PRIMITIVE vec vload(const double *p) LANEWISE(p[i])
+PRIMITIVE vec vgather(const double *p, const int64_t *at) LANEWISE(p[at[i]])
 PRIMITIVE void vstore(double *p, vec a) { EACH_LANE p[i] = a.x[i]; }
 PRIMITIVE vec vsplat(double x) LANEWISE(x)
 PRIMITIVE vec vadd(vec a, vec b) LANEWISE(a.x[i] + b.x[i])

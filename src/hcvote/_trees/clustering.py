@@ -11,7 +11,7 @@ from .._kernels import core
 from .._runtime import Run
 from .._types import Floats, Progress
 from .condensed import as_condensed, compute_condensed, require_condensed
-from .forest import forest_of_distances, grow_forest, leaves_of_table
+from .forest import grow_forest, leaves_of_table, trees_of_distances
 from .metrics import Metric, check_defined, check_metric, check_no_overflow, is_compiled, make_space
 from .modes import Mode
 from .pacing import pair_seconds
@@ -95,11 +95,11 @@ def build_tree(
     """
     modes, run = (Mode(method, metric, p),), Run(n_jobs, memory_limit, progress)
     if metric == "precomputed":
-        forest = forest_of_distances(as_condensed(X), modes, run)
+        (tree,) = trees_of_distances(as_condensed(X), modes, run)
     else:
-        forest = grow_forest(leaves_of_table(_read(X), modes), modes, run)
-    tree = tree_of_rows(forest.leaf_trees[0], forest.leaves)
-    check_no_overflow(tree.distance[-1])
+        leaves = leaves_of_table(_read(X), modes)
+        tree = tree_of_rows(grow_forest(leaves, modes, run).leaf_trees[0], leaves)
+    check_no_overflow(tree._distance[-1])
     run.finish()
     return tree
 

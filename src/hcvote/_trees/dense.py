@@ -13,6 +13,7 @@ from . import front
 from .kdtree import kd_order
 from .pacing import LINKAGES, Buffers, advance
 
+SMALL_ROWS = 1000
 PRIM_COLUMNS = 14  # with more, a pass of its own costs more than a share in a front
 
 _CHAIN_VALUES = 4 << 20  # in its rows. The memory limit has no say here, or it would choose.
@@ -20,7 +21,6 @@ _CHAIN_ROWS = 5000
 _CHAIN_COLUMNS = 6
 _CHAIN_DISTANCES = 2000  # rows. Theirs always fit, so the chain keeps a search's earlier merges.
 _PRIM_ROWS = 40_000  # past this, single linkage keeps to linear memory
-_SMALL_ROWS = 1000
 _WARD_CHAIN_ROWS = 1000  # its clusters wait longer, and the chain writes each merge to them all
 
 
@@ -90,8 +90,13 @@ Distances: TypeAlias = Measured | Given
 
 def is_small(n: int, columns: int, run: Run) -> bool:
     """Whether a `Grove` serves. It gives the same trees as `merge_all`."""
-    by_chain = n < _SMALL_ROWS and _chain_pays("ward", n, columns)
-    return by_chain and run.fits(n * (8 * n + 40 * columns))
+    by_chain = n < SMALL_ROWS and _chain_pays("ward", n, columns)
+    return by_chain and run.fits(small_bytes(n, columns))
+
+
+def small_bytes(n: int, columns: int) -> int:
+    """For each thread of a `Grove`."""
+    return n * (8 * n + 40 * columns)
 
 
 def merge_all(

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from .._input import Table
 from .._kernels import core
 from .._runtime import Run
 from . import dense
-from .canonical import Leaves, canonical_leaves, given_leaves
+from .canonical import Leaves, canonical_leaves
 from .condensed import Precomputed, measure_rows, warn_if_distances
 from .growing import bytes_for, grow_from_distances, grow_from_points, seconds_for
 from .metrics import check_defined, is_compiled, make_space
@@ -59,10 +58,11 @@ def leaves_of_table(table: Table, modes: tuple[Mode, ...]) -> Leaves:
     return canonical_leaves(table.values)
 
 
-def forest_of_distances(distances: Precomputed, modes: tuple[Mode, ...], run: Run) -> Forest:
-    leaves, methods = given_leaves(distances.n), [mode.method for mode in modes]
-    given = dense.Given(distances.values, distances.n, leaves.order, greatest=distances.greatest)
-    return Forest(modes, leaves, grow_from_distances(given, leaves.widths, methods, Buffers(), run))
+def trees_of_distances(distances: Precomputed, modes: tuple[Mode, ...], run: Run) -> list[Tree]:
+    """A tree for each mode, whose leaves are the rows as they come."""
+    values, n, greatest = distances
+    given, widths = dense.Given(values, n, np.arange(n), None, greatest), np.ones(n, np.int64)
+    return grow_from_distances(given, widths, [mode.method for mode in modes], Buffers(), run)
 
 
 def grow_forest(
@@ -74,22 +74,33 @@ def grow_forest(
 ) -> Forest:
     """Grow the trees metric by metric, on this call's threads or on an executor.
 
-    Small trees vote into the `box` as they grow, while they are still in their thread's cache.
+    Each votes into the `box`, if there is one, while it is still in its thread's cache.
     """
     jobs, (n, columns) = jobs_for(modes), leaves.points.shape
     compiled = all(is_compiled(job.metric) for job in jobs)
     if executor is None and compiled and dense.is_small(n, columns, run):
         return Forest(modes, leaves, _grow_small(leaves, jobs, len(modes), run, box))
     costs = [seconds_for(n, columns, len(job.methods)) * job.relative_cost for job in jobs]
+    trees: list[Any] = [None] * len(modes)
+    buffers = Buffers()
+
+    def gather(job: Job, grown: list[Tree]) -> None:
+        for place, tree in zip(job.places, grown, strict=True):
+            trees[place] = tree
+        if box is not None:
+            box.cast(job.places, grown)
+
+    def grow(job: Job, part: Run) -> None:
+        gather(job, _grow_job(leaves, buffers, job, part))
+
     if executor is None:
         need = bytes_for(n, columns) + (0 if compiled else 4 * len(leaves.order) ** 2)
-        grown = run.map_in_memory(partial(_grow_job, leaves, Buffers()), jobs, costs, need)
+        run.map_in_memory(grow, jobs, costs, need)
     else:
-        grown = _grow_remotely(leaves, jobs, costs, run, executor)
-    trees: list[Any] = [None] * len(modes)
-    for job, job_trees in zip(jobs, grown, strict=True):
-        for place, tree in zip(job.places, job_trees, strict=True):
-            trees[place] = tree
+        for job, grown in zip(
+            jobs, _grow_remotely(leaves, jobs, costs, run, executor), strict=True
+        ):
+            gather(job, grown)
     return Forest(modes, leaves, trees)
 
 
@@ -97,15 +108,17 @@ def _grow_small(
     leaves: Leaves, jobs: list[Job], count: int, run: Run, box: core.BallotBox | None
 ) -> list[Tree]:
     n, columns = leaves.points.shape
-    shares = int(seconds_for(n, columns, count) / _SHARE_SECONDS)
+    shares = min(count, run.threads, int(seconds_for(n, columns, count) / _SHARE_SECONDS))
     with (
-        run.borrow_threads(min(count, shares)) as threads,
+        run.borrow_threads(
+            shares if run.fits(shares * dense.small_bytes(n, columns)) else 1
+        ) as threads,
         core.Grove(count, leaves.widths, threads, box) as grove,
     ):
         for job in jobs:
             points, unit = make_space(leaves.points, str(job.metric), job.p, packed=False)
             grove.plant(core.Computed(points), job.linkages, job.places, unit)
-        return [*map(Tree, grove.nodes, grove.distance)]
+        return [Tree(grove.nodes[place], grove.distance[place]) for place in range(count)]
 
 
 def _grow_job(leaves: Leaves, buffers: Buffers, job: Job, run: Run) -> list[Tree]:

@@ -16,7 +16,6 @@ from .pacing import LINKAGES, Buffers, pair_seconds
 from .tree import Tree
 
 _PRUNED_COLUMNS = 24
-_CONTRACTED_ROWS = 450
 _PROBES = 32
 _LEAST_SWEEPS = 3
 
@@ -86,15 +85,15 @@ def grow_from_distances(
 ) -> list[Tree]:
     """A tree for each method, whose leaves are the given rows of the condensed distances."""
     n = len(widths)
-    searches: dict[str, _Merge] = {}
-    whole = "single" in methods and n == distances.n_rows > _CONTRACTED_ROWS
-    if whole and distances.source().in_order:
-        searches["single"] = partial(contraction.span, distances.distances, n)
-    elif dense.is_small(n, 0, run):
+    if dense.is_small(n, 0, run):
         with core.Grove(len(methods), widths, 1) as grove:
             linkages = [LINKAGES[name] for name in methods]
             grove.plant(distances.source(), linkages, range(len(methods)), 1)
-        return [*map(Tree, grove.nodes, grove.distance)]
+        return [Tree(grove.nodes[i], grove.distance[i]) for i in range(len(methods))]
+    searches: dict[str, _Merge] = {}
+    whole = "single" in methods and n == distances.n_rows >= dense.SMALL_ROWS
+    if whole and distances.source().in_order:
+        searches["single"] = partial(contraction.span, distances.distances, n)
     return _grow(distances, methods, searches, widths, 1.0, front.least_bytes(n), buffers, run)
 
 

@@ -123,7 +123,7 @@ def tree_of_rows(tree: Tree, leaves: Leaves) -> Tree:
     n, n_leaves = len(leaves.order), tree.n_leaves
     if n == n_leaves:
         nodes = tree._nodes.copy()
-        nodes[0, leaves.order] = tree._nodes[0, :n]
+        nodes[0][leaves.order] = tree._nodes[0, :n]
         return Tree(nodes, tree._distance)
 
     # The node that holds a leaf's copies up to each place in the canonical order.

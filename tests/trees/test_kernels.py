@@ -1,0 +1,35 @@
+"""Sorting and scanning take shortcuts that look at the leading bits alone."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy.cluster import hierarchy
+
+import hcvote
+from hcvote._kernels import core
+
+KEYS = {
+    "normal": lambda rng, n: rng.normal(size=n),
+    "equal": lambda rng, n: np.full(n, 3.0),
+    "few values": lambda rng, n: rng.choice([-1.0, -0.0, 0.0, 2.0], n),
+    "last bits": lambda rng, n: rng.integers(3, size=n) + 1 + rng.integers(9, size=n) * 2.0**-50,
+    "all magnitudes": lambda rng, n: rng.choice([-1, 1], n) * 10 ** rng.uniform(-320, 308, n),
+    "one sentinel": lambda rng, n: np.append(1e300, rng.random(n - 1)),
+    "subnormal": lambda rng, n: rng.integers(-50, 50, n) * 5e-324,
+    "range past float64": lambda rng, n: rng.uniform(-1, 1, n) * 1.7e308,
+}
+
+
+@pytest.mark.parametrize("kind", KEYS)
+def test_sorting_is_exact_and_stable(kind):
+    rng = np.random.default_rng(0)
+    for n in [1, 2, 17, 63, 64, 129, 700, 5000, 16_383, 16_384, 300_000]:
+        keys = KEYS[kind](rng, n)
+        assert_array_equal(core.sort_rows(keys[:, None])[0], np.argsort(keys, kind="stable"))
+
+
+@pytest.mark.parametrize("method", ["single", "complete"])
+@pytest.mark.parametrize("n", [40, 300, 2100])
+def test_distances_that_differ_in_their_last_bits(method, n):
+    y = 1 + np.random.default_rng(n).permutation(n * (n - 1) // 2) * 2.0**-52
+    assert_array_equal(hcvote.linkage(y, method), hierarchy.linkage(y, method))
