@@ -16,6 +16,7 @@ from ._arguments import check_choice
 from ._types import Floats, Ints, NanPolicy
 
 _BAND = 4096  # rows
+_PLAIN = (np.ndarray, list, tuple, range)  # these never import Narwhals
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,7 +141,7 @@ def _plain_pandas_names(X: Any) -> tuple[str, ...]:
 
 
 def _frame_of(X: Any) -> Any:
-    if isinstance(X, np.ndarray | list | tuple | range):  # these never import Narwhals
+    if isinstance(X, _PLAIN):
         return None
     from ._frames import as_frame
 

@@ -8,8 +8,7 @@ the `map` that started it, so a fork between calls is safe.
 import _thread
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from ._arguments import check_count, check_real
@@ -230,15 +229,18 @@ class Run:
             raise failures.pop() if failures else _AbandonedError
         return answers
 
-    @contextmanager
-    def borrow_threads(self, most: int) -> Iterator[int]:
-        """How many threads, this one included, a kernel that starts its own may use."""
-        spare, taken = self._call.spare_threads, list[None]()
-        with suppress(IndexError):
-            while len(taken) + 1 < most:
-                taken.append(spare.pop())
-        yield len(taken) + 1
-        spare += taken
+    def borrow_threads(self, most: int) -> int:
+        """Take up to `most` spare threads for a kernel that starts its own. Returns how many."""
+        for taken in range(most):
+            try:
+                self._call.spare_threads.pop()
+            except IndexError:
+                return taken
+        return max(most, 0)
+
+    def return_threads(self, count: int) -> None:
+        """Undo `borrow_threads`."""
+        self._call.spare_threads += [None] * count
 
     def _wait_for(self, helpers: list[threading.Lock]) -> None:
         # A waiting thread lends its place, so that the last long job can still use every core.

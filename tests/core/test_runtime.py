@@ -36,10 +36,9 @@ def test_nested_maps_keep_order_and_the_thread_limit():
 
 def test_a_kernel_borrows_only_spare_threads():
     run = Run(4)
-    with run.borrow_threads(3) as first, run.borrow_threads(9) as second:
-        assert (first, second, run.has_idle_thread) == (3, 2, False)
-    with run.borrow_threads(9) as again:
-        assert again == 4
+    assert [run.borrow_threads(most) for most in (-1, 2, 9, 1)] == [0, 2, 1, 0]
+    run.return_threads(3)
+    assert run.borrow_threads(9) == 3
 
 
 def test_a_failure_while_small_trees_grow_waits_for_their_threads():

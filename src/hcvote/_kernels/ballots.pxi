@@ -1,81 +1,92 @@
 # The paper's vote on finished trees. A parent always has a higher number than its children.
 
-ctypedef struct Claim:  # to be picked; the fields are in order of precedence
+ctypedef struct Claim:  # to be picked; in order of precedence, and last by the node's lowest leaf
     double lateness
     double joined_at
     int64_t width
-    int64_t lowest_leaf
+    int64_t node
 
 ctypedef struct Room:  # by node, but for the heap of the picks
     Claim* claims
     const Claim** leaders
     const Claim** heap
-    int64_t* lowest_leaves
     double* greatest
+    int64_t* lowest_leaves
+    const int64_t* parents  # NULL once `lowest_leaves` is filled
+    Py_ssize_t n
 
 
-cdef inline bint _outranks(const Claim* a, const Claim* b) noexcept nogil:
+cdef int64_t _lowest_leaf(Room* room, int64_t node) noexcept nogil:
+    """Most trees never ask, so the first question does the work."""
+    cdef int64_t* lowest = room.lowest_leaves
+    cdef Py_ssize_t i
+    if node < room.n:
+        return node
+    if room.parents != NULL:
+        for i in range(2 * room.n - 1):
+            lowest[i] = i
+        for i in range(2 * room.n - 2):
+            lowest[room.parents[i]] = min(lowest[room.parents[i]], lowest[i])
+        room.parents = NULL
+    return lowest[node]
+
+
+cdef inline bint _outranks(Room* room, const Claim* a, const Claim* b) noexcept nogil:
     if a.lateness != b.lateness:
         return a.lateness > b.lateness
     if a.joined_at != b.joined_at:
         return a.joined_at > b.joined_at
     if a.width != b.width:
         return a.width > b.width
-    return a.lowest_leaf < b.lowest_leaf
+    return a != b and _lowest_leaf(room, a.node) < _lowest_leaf(room, b.node)
 
 
-cdef void _replace_weakest(const Claim** heap, Py_ssize_t size, const Claim* claim) noexcept nogil:
+cdef void _replace_weakest(Room* room, Py_ssize_t size, const Claim* claim) noexcept nogil:
+    cdef const Claim** heap = room.heap
     cdef Py_ssize_t at = 0, child = 1
     while child < size:
-        child += child + 1 < size and _outranks(heap[child], heap[child + 1])
-        if not _outranks(claim, heap[child]):
+        child += child + 1 < size and _outranks(room, heap[child], heap[child + 1])
+        if not _outranks(room, claim, heap[child]):
             break
         heap[at], at, child = heap[child], child, 2 * child + 1
     heap[at] = claim
 
 
 cdef void _cast_ballot(
-    const int64_t* nodes, const double* distance, Py_ssize_t n, Py_ssize_t picks, Room room,
-    uint8_t* ballot, double* lateness,
+    const int64_t* nodes, const double* distance, Py_ssize_t picks, Room* room, uint8_t* ballot,
+    double* lateness,
 ) noexcept nogil:
     """Mark the leaves under the picked nodes, and give each the greatest lateness above it.
 
     A node is passed over exactly when one above it outranks it. So the picks are the best of the
     nodes that lead their own way to the root, and a leaf is marked if its leader is among them.
     """
-    cdef Py_ssize_t root = 2 * n - 2, node, parent
-    cdef const int64_t* parents = nodes
-    cdef const int64_t* heights = parents + root + 1
+    cdef Py_ssize_t n = room.n, root = 2 * n - 2, node, parent
+    cdef const int64_t* heights = nodes + root + 1
     cdef const int64_t* widths = heights + root + 1
+    cdef const Claim** leaders = room.leaders
+    cdef double* greatest = room.greatest
     cdef Claim nobody = Claim(0, INFINITY, 0, 0)  # outranks every node whose lateness is 0
     cdef Claim* claim
-    cdef double late
-    for node in range(root + 1):
-        room.lowest_leaves[node] = node
-    for node in range(root):
-        parent = parents[node]
-        room.lowest_leaves[parent] = min(room.lowest_leaves[parent], room.lowest_leaves[node])
+    cdef double late, weakest = 0
     for node in range(picks):
         room.heap[node] = &nobody
-    room.leaders[root], room.greatest[root] = &nobody, 0
+    room.parents, leaders[root], greatest[root] = nodes, &nobody, 0
     for node in range(root - 1, -1, -1):
-        parent = parents[node]
+        parent = nodes[node]
         late = (heights[parent] - heights[node]) / <double>widths[node]
-        room.leaders[node] = room.leaders[parent]
-        room.greatest[node] = max(room.greatest[parent], late)
+        leaders[node], greatest[node] = leaders[parent], max(greatest[parent], late)
         # A node that is already out of the running need not be recorded as a leader.
-        if late < room.heap[0].lateness or 2 * widths[node] >= widths[root]:
+        if late < weakest or 2 * widths[node] >= widths[root]:
             continue
         claim = room.claims + node
-        claim[0] = Claim(late, distance[parent], widths[node], room.lowest_leaves[node])
-        if _outranks(claim, room.heap[0]) and _outranks(claim, room.leaders[parent]):
-            room.leaders[node] = claim
-            _replace_weakest(room.heap, picks, claim)
+        claim[0] = Claim(late, distance[parent], widths[node], node)
+        if _outranks(room, claim, room.heap[0]) and _outranks(room, claim, leaders[parent]):
+            _replace_weakest(room, picks, claim)
+            leaders[node], weakest = claim, room.heap[0].lateness
     for node in range(n):
-        ballot[node] = (
-            room.leaders[node] != &nobody and not _outranks(room.heap[0], room.leaders[node])
-        )
-    memcpy(lateness, room.greatest, n * sizeof(double))
+        ballot[node] = leaders[node] != &nobody and not _outranks(room, room.heap[0], leaders[node])
+    memcpy(lateness, greatest, n * sizeof(double))
 
 
 @cython.final
@@ -100,14 +111,14 @@ cdef class BallotBox(Owner):
             <Claim*>memory.allocate(size * sizeof(Claim)),
             <const Claim**>memory.allocate(size * sizeof(Claim*)),
             <const Claim**>memory.allocate(self.picks * sizeof(Claim*)),
-            memory.integers(size), memory.doubles(size),
+            memory.doubles(size), memory.integers(size), NULL, self.n,
         )
 
     cdef void take(
         self, Py_ssize_t place, const int64_t* nodes, const double* distance, Room room
     ) noexcept nogil:
         _cast_ballot(
-            nodes, distance, self.n, self.picks, room, self._ballots + place * self.n,
+            nodes, distance, self.picks, &room, self._ballots + place * self.n,
             self._lateness + place * self.n,
         )
 

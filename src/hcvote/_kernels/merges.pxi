@@ -1,5 +1,8 @@
 # The merges that any algorithm finds, in any order, and the tree that they make.
 
+cdef enum:
+    CACHED_MERGES = 5000
+
 ctypedef struct Ends:
     int64_t a
     int64_t b
@@ -62,17 +65,21 @@ cdef class Merges(Owner):
         fill(distance, n, 0)
         memcpy(nodes + 2 * size, widths, n * sizeof(int64_t))
         for step in range(n - 1):
-            # In a large tree both steps to the leaves miss the cache.
-            prefetch(self.ends + ordered[min(step + 16, n - 2)].index)
-            ends = self.ends[ordered[min(step + 8, n - 2)].index]
-            prefetch(above + ends.a)
-            prefetch(above + ends.b)
+            if n > CACHED_MERGES:  # both steps to the leaves would miss the cache
+                prefetch(self.ends + ordered[min(step + 16, n - 2)].index)
+                ends = self.ends[ordered[min(step + 8, n - 2)].index]
+                prefetch(above + ends.a)
+                prefetch(above + ends.b)
             ends, node = self.ends[ordered[step].index], n + step
             # A leaf that names its cluster leads straight to it, which spares a branch.
             roots = Ends(find_root(above, above[ends.a]), find_root(above, above[ends.b]))
             above[roots.a] = above[roots.b] = above[ends.a] = above[ends.b] = node
             nodes[roots.a] = nodes[roots.b] = node
-            distance[node] = to_distance(&self.powers_of, ordered[step].key) / unit
+            distance[node] = ordered[step].key
+        for step in range(roots_of(&self.powers_of)):
+            for node in range(n, size):
+                distance[node] = sqrt(distance[node])
+        _divide(distance + n, n - 1, unit)
         nodes[size - 1] = -1
         _describe(nodes, distance, size)
 

@@ -109,16 +109,15 @@ def _grow_small(
 ) -> list[Tree]:
     n, columns = leaves.points.shape
     shares = min(count, run.threads, int(seconds_for(n, columns, count) / _SHARE_SECONDS))
-    with (
-        run.borrow_threads(
-            shares if run.fits(shares * dense.small_bytes(n, columns)) else 1
-        ) as threads,
-        core.Grove(count, leaves.widths, threads, box) as grove,
-    ):
+    fit = run.fits(shares * dense.small_bytes(n, columns))
+    helpers = run.borrow_threads(shares - 1 if fit else 0)
+    with core.Grove(count, leaves.widths, 1 + helpers, box) as grove:
         for job in jobs:
             points, unit = make_space(leaves.points, str(job.metric), job.p, packed=False)
             grove.plant(core.Computed(points), job.linkages, job.places, unit)
-        return [Tree(grove.nodes[place], grove.distance[place]) for place in range(count)]
+        trees = [Tree(grove.nodes[place], grove.distance[place]) for place in range(count)]
+    run.return_threads(helpers)
+    return trees
 
 
 def _grow_job(leaves: Leaves, buffers: Buffers, job: Job, run: Run) -> list[Tree]:

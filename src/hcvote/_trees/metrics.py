@@ -107,7 +107,7 @@ def make_space(values: Floats, metric: str, p: float | None = None, packed: bool
 
     least, greatest = core.magnitudes(values)
     low, high = math.frexp(least)[1], math.frexp(greatest)[1]
-    shift = min(0, _SUMMABLE - high - _growth(values.shape[1], p))
+    shift = min(0, _SUMMABLE - high - (_growth(values.shape[1], p) if p < 1 else 0))
     if formula == _F.SQEUCLIDEAN and 2 * high > _SUMMABLE:
         raise ValueError(f"values as large as {greatest:g} overflow the metric 'sqeuclidean'")
     if formula in _LIMITS:
@@ -125,7 +125,7 @@ def make_space(values: Floats, metric: str, p: float | None = None, packed: bool
 
 def _growth(columns: int, p: float) -> int:
     """The bits by which a Minkowski distance with p below 1 can exceed the gaps in its columns."""
-    bits = math.log2(columns) / p if p < 1 else 0
+    bits = math.log2(columns) / p
     if bits > _SUMMABLE:
         raise ValueError(
             f"the distances overflow float64 with p={p:g}: "
