@@ -9,6 +9,7 @@ from scipy.cluster.hierarchy import linkage
 
 from hcvote import MODES, detect
 from hcvote._detectors import climbing
+from hcvote._detectors.scaling import products
 from hcvote._trees.canonical import canonical_leaves
 from hcvote._trees.modes import jobs_for
 
@@ -84,3 +85,10 @@ def test_each_deal_shares_out_every_row_and_every_pile_evenly():
 )
 def test_tables_that_are_not_dealt(X, modes):
     assert not isinstance(detect(X, modes=modes).trees, climbing.UngrownForest)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (5, 3), (18, 1025), (37, 5000)])
+def test_products_of_the_greatest_cells_are_exact(shape):
+    cells = np.random.default_rng(0).integers(-1024, 1025, shape).astype(float)
+    cells[0] = 1024
+    assert_array_equal(products(cells), cells @ cells.T)

@@ -12,7 +12,7 @@ import numpy as np
 from .._kernels import core
 from .._types import Bools, Floats, Ints
 from .fences import THRESHOLD, FenceRule
-from .scaling import Ranges, Scaling, coarse, ordinary_ranges
+from .scaling import Ranges, Scaling, coarse, ordinary_ranges, products
 
 _LEAST_FENCE = 0.5  # in ordinary ranges, beyond the end of one
 _RULE = FenceRule(tail=0.97, stretch=2.5, calm=0.93, admit=1.25)
@@ -122,7 +122,7 @@ def _lines(fractions: Floats, distinct: Floats) -> tuple[Ints, Ints, Floats]:
     if n < _LEAST_ROWS_FOR_LINES or not 2 <= len(rich) <= n / 2:
         return rich[:0], rich[:0], np.empty(0)
     cells = coarse(fractions[rich])
-    covariance = n * (cells @ cells.T) - np.outer(cells.sum(axis=1), cells.sum(axis=1))
+    covariance = n * products(cells) - np.outer(cells.sum(axis=1), cells.sum(axis=1))
     spread = np.sqrt(covariance.diagonal())
     strength = np.abs(covariance) / np.outer(spread, spread) - np.eye(len(rich))
     strong = np.flatnonzero(strength.max(axis=1) > _STRONG_CORRELATION)

@@ -11,7 +11,7 @@ from .climbing import Climbs
 from .fences import THRESHOLD, FenceRule
 from .glare import few_rows
 from .nearest import around
-from .scaling import coarse, most_say
+from .scaling import coarse, products, most_say
 
 _VOTER_RULE = FenceRule(tail=0.96, stretch=2.5, calm=0.8, admit=2.0)
 _NEIGHBOURS, _PULL = 10, 0.6
@@ -64,8 +64,8 @@ def _directions(points: Floats) -> float:
     low, high = np.sort(bulk, axis=1).T[[bulk.shape[1] // 10, -1 - bulk.shape[1] // 10], :, None]
     cells = coarse((bulk.clip(low, high) - low) / ((high - low).max() + _TINY))
     cells -= np.rint(cells.mean(axis=1, keepdims=True))
-    products = cells @ cells.T if len(cells) < cells.shape[1] else cells.T @ cells
-    return float(products.trace() ** 2 / (products**2).sum()) if products.any() else np.inf
+    sums = products(cells if len(cells) < cells.shape[1] else cells.T)
+    return float(sums.trace() ** 2 / (sums**2).sum()) if sums.any() else np.inf
 
 
 def _least_margin(n: int, n_leaves: int, breadth: float) -> float:

@@ -48,6 +48,14 @@ def coarse(fractions: Floats) -> Floats:
     return np.rint(cells, out=cells)
 
 
+def products(cells: Floats) -> Floats:
+    """`cells @ cells.T` for coarse cells, on this thread alone."""
+    rows, out = cells.astype(np.int16, order="C"), np.empty((len(cells), len(cells)))
+    for top in range(0, len(cells), 16):
+        core.fill_products(rows, out, top)
+    return out
+
+
 @dataclass(frozen=True, eq=False)
 class Scaling:
     """A frozen map from the user's rows to the points that the trees are grown on."""
@@ -114,8 +122,9 @@ def _orient(cells: Floats) -> tuple[Bools, Ints]:
     """Which columns to turn over, and their order. Both follow from the content alone."""
     lean = cells.sum(axis=1)
     # A balanced column is turned to agree with a mark that each row has however they are turned.
-    mark = np.sign(lean) @ cells + np.abs(cells).sum(axis=0)
-    agreement = cells @ mark
+    sizes = np.abs(cells)
+    mark = np.einsum("i,ij->j", np.sign(lean), cells) + sizes.sum(axis=0)  # with no BLAS threads
+    agreement = np.einsum("ij,j->i", cells, mark)
     sign = np.sign(np.where(lean == 0, agreement, lean))
-    order = np.lexsort((agreement * sign, np.abs(cells).sum(axis=1), np.abs(lean)))
+    order = np.lexsort((agreement * sign, sizes.sum(axis=1), np.abs(lean)))
     return sign > 0, order

@@ -5,7 +5,7 @@ from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.float cimport DBL_EPSILON, DBL_MAX
 from libc.math cimport INFINITY, NAN, fabs, frexp, ldexp, pow, sqrt
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t, uintptr_t
+from libc.stdint cimport INT32_MAX, int16_t, int32_t, int64_t, uint8_t, uint64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
@@ -16,7 +16,7 @@ cdef extern from "vector.h" nogil:
         pass
     int lowest_bit(uint64_t bits)
     int count_bits(unsigned bits)
-    int64_t bits_of(double x)
+    uint64_t bits_of(double x)
     void prefetch(const void* address)
     vec vload(const double* address)
     vec vgather(const double* values, const int64_t* places)

@@ -57,7 +57,7 @@ def key_rows(
                     continue
                 below, above = values[row, j] - low[j], high[j] - values[row, j]
                 # The factor moves simple fractions off the edges of those bits.
-                place = _bits_of(min(below, above) / max(below, above) * 0.7853981633974483 + 0.0)
+                place = bits_of(min(below, above) / max(below, above) * 0.7853981633974483 + 0.0)
                 luck += _scramble((place & kept) + salt + counts[j, _side(below, above)])
-                exact = _scramble(exact + _bits_of(values[row, j] + 0.0))
+                exact = _scramble(exact + bits_of(values[row, j] + 0.0))
             keys[row] = (_scramble(luck) >> 32 << 32) | (exact >> 32) if bits else exact

@@ -45,7 +45,8 @@ cdef inline Least least_of(const double* row, Py_ssize_t count) noexcept nogil:
 
 cdef inline Py_ssize_t place_of(const double* row, Py_ssize_t count, Least least) noexcept nogil:
     """The first place with the least entry; any of them, if it is negative."""
-    cdef Py_ssize_t first = min((bits_of(least.tagged) & BLOCK_TAG) * BLOCK, padded(count) - BLOCK)
+    cdef Py_ssize_t tag = bits_of(least.tagged) & BLOCK_TAG
+    cdef Py_ssize_t first = min(tag, blocks_for(count) - 1) * BLOCK
     cdef unsigned hits = block_equal(row + first, least.value)
     if hits and first + lowest_bit(hits) < count:
         return first + lowest_bit(hits)

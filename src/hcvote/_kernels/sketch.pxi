@@ -11,8 +11,6 @@
 # Short rows of whole numbers, such as flags and counts, are not rounded at all. Then D' is D to the
 # last bit, and their many ties need no second look.
 
-from libc.stdint cimport int16_t
-
 cdef extern from "vector.h" nogil:
     ctypedef struct ivec:
         pass

@@ -75,7 +75,7 @@ ctypedef struct Scale:  # logarithmic, over the 64 octaves below the keys' range
 
 
 cdef inline size_t _code(Scale scale, double key) noexcept nogil:
-    return max(0, bits_of(fabs(key - scale.low)) - scale.floor) >> scale.shift
+    return max(0, <int64_t>bits_of(fabs(key - scale.low)) - scale.floor) >> scale.shift
 
 
 cdef Keyed* _digit_sort(Keyed* items, Keyed* spare, Py_ssize_t n) noexcept nogil:
@@ -93,7 +93,7 @@ cdef Keyed* _digit_sort(Keyed* items, Keyed* spare, Py_ssize_t n) noexcept nogil
     while bits < MOST_DIGIT_BITS and 1 << bits < n:
         bits += 1
     cdef Scale scale = Scale(
-        low, bits_of(fabs(high - low)) + 1 - (1LL << SCALE_BITS), SCALE_BITS - 2 * bits
+        low, <int64_t>bits_of(fabs(high - low)) + 1 - (1LL << SCALE_BITS), SCALE_BITS - 2 * bits
     )
     cdef size_t mask = (1 << bits) - 1, code
     cdef int32_t n_lower = 0, n_upper = 0

@@ -20,7 +20,7 @@ PRIMITIVE int count_bits(unsigned bits) { return __builtin_popcount(bits); }
 PRIMITIVE void prefetch(const void *p) { __builtin_prefetch(p); }
 #endif
 
-PRIMITIVE int64_t bits_of(double x) { int64_t bits; memcpy(&bits, &x, sizeof bits); return bits; }
+PRIMITIVE uint64_t bits_of(double x) { uint64_t bits; memcpy(&bits, &x, sizeof bits); return bits; }
 
 /* AVX2 with FMA, and only if the operating system also saves the wide registers. */
 static inline int cpu_has_avx2(void) {
@@ -116,7 +116,7 @@ PRIMITIVE unsigned vequal(vec a, vec b) LANE_BITS(a.x[i] == b.x[i])
 PRIMITIVE vec vif_differ(vec a, vec b, vec yes, vec no)
     LANEWISE(a.x[i] < b.x[i] || a.x[i] > b.x[i] ? yes.x[i] : no.x[i])
 PRIMITIVE vec vtag(vec a, int64_t mask, int64_t tag) {
-    EACH_LANE { int64_t bits = (bits_of(a.x[i]) & ~mask) | tag; memcpy(a.x + i, &bits, sizeof bits); }
+    EACH_LANE { uint64_t bits = (bits_of(a.x[i]) & ~mask) | tag; memcpy(a.x + i, &bits, sizeof bits); }
     return a;
 }
 PRIMITIVE double vfirst(vec a) { return a.x[0]; }
