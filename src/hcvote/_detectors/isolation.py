@@ -11,7 +11,7 @@ from .climbing import Climbs
 from .fences import THRESHOLD, FenceRule
 from .glare import few_rows
 from .nearest import around
-from .scaling import coarse, products, most_say
+from .scaling import coarse, most_say, products
 
 _VOTER_RULE = FenceRule(tail=0.96, stretch=2.5, calm=0.8, admit=2.0)
 _NEIGHBOURS, _PULL = 10, 0.6
