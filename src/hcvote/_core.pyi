@@ -1,10 +1,13 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._types import Bools, Floats, Ints
+
+_Tree = TypeVar("_Tree")
 
 # sorting
 def sort_rows(values: Floats) -> tuple[Ints, Bools]: ...
@@ -130,17 +133,14 @@ class BallotBox:
     def scores(self) -> Floats: ...
 
 # grove
-class Grove:
-    nodes: Ints
-    distance: Floats
-    def __init__(
-        self, count: int, widths: Ints, threads: int, box: BallotBox | None = None
-    ) -> None: ...
-    def plant(
-        self, source: Source, linkages: Sequence[Linkage], places: Sequence[int], unit: float
-    ) -> None: ...
-    def __enter__(self) -> Grove: ...
-    def __exit__(self, *error: object) -> None: ...
+def grow_small(
+    jobs: Iterable[tuple[Source, Sequence[Linkage], Sequence[int], float]],
+    count: int,
+    widths: Ints,
+    make_tree: Callable[[Ints, Floats], _Tree],
+    helpers: int = 0,
+    box: BallotBox | None = None,
+) -> list[_Tree]: ...
 
 # kdtree
 class KdOrder:
@@ -233,7 +233,7 @@ def scale_cells(
 def measure_outside(fractions: Floats, power: Floats, slack: Floats, out: Floats) -> None: ...
 
 # products
-def fill_products(rows: NDArray[np.int16], out: Floats, top: int) -> None: ...
+def multiply_rows(rows: NDArray[np.int16], out: Floats, start: int, stop: int) -> None: ...
 
 # row_keys
 def column_ends(values: Floats, low: Floats, high: Floats) -> None: ...

@@ -121,6 +121,26 @@ def test_ctrl_c_stops_a_call_and_the_next_one_works(python, call, n_jobs):
 
 
 @posix
+def test_small_votes_survive_interrupts_at_any_moment(python):
+    script = """
+        import signal, numpy as np, hcvote
+        rng = np.random.default_rng(0)
+        X = rng.normal(size=(200, 3))
+        before = hcvote.vote(X, n_jobs=3).scores
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        for delay in rng.uniform(1e-6, 1e-3, 1000):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, delay)
+                while True:
+                    hcvote.vote(X, n_jobs=3)
+            except KeyboardInterrupt:
+                pass
+        print((hcvote.vote(X, n_jobs=3).scores == before).all())
+    """
+    assert python(script) == "True\n"
+
+
+@posix
 def test_a_forked_child_can_use_threads(python):
     script = """
         import os, numpy as np, hcvote

@@ -33,3 +33,9 @@ def test_sorting_is_exact_and_stable(kind):
 def test_distances_that_differ_in_their_last_bits(method, n):
     y = 1 + np.random.default_rng(n).permutation(n * (n - 1) // 2) * 2.0**-52
     assert_array_equal(hcvote.linkage(y, method), hierarchy.linkage(y, method))
+
+
+@pytest.mark.parametrize("method", ["single", "complete", "average"])
+def test_the_sign_of_a_zero_distance_settles_no_tie(method):
+    y = np.random.default_rng(0).integers(2, size=50 * 49 // 2).astype(float)
+    assert_array_equal(hcvote.linkage(np.where(y, y, -0.0), method), hcvote.linkage(y, method))

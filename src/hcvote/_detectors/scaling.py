@@ -14,6 +14,7 @@ _STRAIGHTEN = 0.6  # the part of the skew that is removed; a long tail still tel
 _STEPS = 4  # a column with fewer steps than this gets a narrower range
 _GRID = 2.0**24  # scaled values are rounded, or rounding noise would reorder tied merges
 _COARSE_GRID = 2.0**10  # sums of products of these are exact, in any order
+_BAND = 16  # rows that stay in the cache while the others pass by
 
 
 class Ranges(NamedTuple):
@@ -49,10 +50,10 @@ def coarse(fractions: Floats) -> Floats:
 
 
 def products(cells: Floats) -> Floats:
-    """`cells @ cells.T` for coarse cells, on this thread alone."""
+    """`cells @ cells.T` for whole numbers within ±_COARSE_GRID, on this thread alone."""
     rows, out = cells.astype(np.int16, order="C"), np.empty((len(cells), len(cells)))
-    for top in range(0, len(cells), 16):
-        core.fill_products(rows, out, top)
+    for top in range(0, len(cells), _BAND):
+        core.multiply_rows(rows, out, top, top + _BAND)
     return out
 
 

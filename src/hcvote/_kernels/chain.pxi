@@ -55,6 +55,7 @@ cdef class Chain(Pooled):
         source.fill_pool(&self.pool)
         self.linkage, self.form = linkage, source.form_for(linkage)
         self.depth = self.n_live = self.newest = 0
+        self.left, self.has_copies = source.n - 1, False
         if linkage == COMPLETE and roots_of(&source.metric):  # only their order matters
             self.form.root, self.merges.powers_of = False, source.metric
         for i in range(source.n):

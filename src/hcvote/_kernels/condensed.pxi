@@ -3,7 +3,7 @@
 cdef enum:
     CACHED_CONDENSED = 2000  # rows whose distances need no prefetching
     LOOKAHEAD = 96  # loads that a strided read keeps in flight
-    GATHERED = 1024  # at a time
+    GATHERED = 1024  # at a time; spelled out as the step of a range
 
 
 cdef inline int64_t condensed_row(int64_t n, int64_t i) noexcept nogil:

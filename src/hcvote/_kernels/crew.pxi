@@ -1,5 +1,6 @@
 # Threads for tasks so short that passing the GIL around would take as long as the work.
 
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.pythread cimport (
     NOWAIT_LOCK,
     WAIT_LOCK,
@@ -17,7 +18,7 @@ cdef enum:
 ctypedef struct Helper:
     void* crew
     Py_ssize_t number
-    PyThread_type_lock busy
+    PyThread_type_lock busy  # held until its thread is done
 
 
 cdef PyThread_type_lock _held_lock() noexcept:
@@ -42,61 +43,87 @@ cdef inline void _acquire(PyThread_type_lock lock) noexcept nogil:
 
 cdef void _assist(void* given) noexcept nogil:
     cdef Helper* helper = <Helper*>given
-    (<Crew>helper.crew).work(helper.number)
+    while (<Crew>helper.crew).take_task(helper.number):
+        pass
+    # It has caught up with the caller, who may have more to add.
     _acquire((<Crew>helper.crew).adding)
     PyThread_release_lock((<Crew>helper.crew).adding)
-    (<Crew>helper.crew).work(helper.number)
+    while (<Crew>helper.crew).take_task(helper.number):
+        pass
     PyThread_release_lock(helper.busy)
 
 
 cdef class Crew(Owner):
-    """Numbered tasks, added in a `with` block. Helpers begin at once, and the caller at its end."""
+    """Numbered tasks, on which helpers begin while the caller adds more.
 
-    cdef Py_ssize_t threads, n_added, n_taken, n_helpers
+    `dismiss` must follow `recruit` in the same kernel call: in Python, Ctrl-C could come between.
+    """
+
+    cdef Py_ssize_t n_added, n_taken, n_helpers
     cdef Helper* helpers
-    cdef PyThread_type_lock counting, adding
+    cdef PyThread_type_lock counting  # guards the counts of tasks
+    cdef PyThread_type_lock adding  # held by the caller while `is_adding`
+    cdef bint is_adding
+
+    def __cinit__(self):
+        self.counting, self.adding, self.is_adding = _held_lock(), _held_lock(), True
+        if self.counting == NULL or self.adding == NULL:
+            raise MemoryError
+        PyThread_release_lock(self.counting)
 
     cdef void perform(self, Py_ssize_t task, Py_ssize_t worker) noexcept nogil:
         """The caller is worker 0."""
 
-    cdef void add(self) noexcept nogil:
-        _acquire(self.counting)
-        self.n_added += 1
-        PyThread_release_lock(self.counting)
-
-    cdef void work(self, Py_ssize_t worker) noexcept nogil:
-        cdef Py_ssize_t task
-        cdef bint found = True
-        while found:
-            _acquire(self.counting)
-            task, found = self.n_taken, self.n_taken < self.n_added
-            self.n_taken += found
-            PyThread_release_lock(self.counting)
-            if found:
-                self.perform(task, worker)
-
-    def __enter__(self):
-        """Start the helpers, or as many of them as the system gives."""
+    cdef void recruit(self, Py_ssize_t count) except *:
+        """Start this many helpers, or as many as the system gives."""
         cdef Helper* helper
-        self.helpers = <Helper*>self.allocate(self.threads * sizeof(Helper))
-        self.counting, self.adding = _held_lock(), _held_lock()
-        if self.counting == NULL or self.adding == NULL:
-            raise MemoryError
-        PyThread_release_lock(self.counting)
-        while self.n_helpers + 1 < self.threads:
+        self.helpers = <Helper*>self.allocate(count * sizeof(Helper))
+        while self.n_helpers < count:
             helper = self.helpers + self.n_helpers
             helper[0] = Helper(<void*>self, self.n_helpers + 1, _held_lock())
             if helper.busy == NULL or <long>PyThread_start_new_thread(_assist, helper) == -1:
                 _free_lock(helper.busy)
-                break
+                return
             self.n_helpers += 1
-        return self
 
-    def __exit__(self, *_error):
+    cdef void add_task(self) noexcept nogil:
+        _acquire(self.counting)
+        self.n_added += 1
+        PyThread_release_lock(self.counting)
+
+    cdef bint take_task(self, Py_ssize_t worker) noexcept nogil:
+        """Perform the next task, if there is one."""
+        _acquire(self.counting)
+        cdef Py_ssize_t task = self.n_taken
+        cdef bint found = task < self.n_added
+        self.n_taken += found
+        PyThread_release_lock(self.counting)
+        if found:
+            self.perform(task, worker)
+        return found
+
+    cdef void _stop_adding(self) noexcept nogil:
+        if self.is_adding:
+            self.is_adding = False
+            PyThread_release_lock(self.adding)
+
+    cdef void join_in(self) except *:
+        """Work until all tasks are taken."""
+        cdef bint found = True
+        self._stop_adding()
+        while found:
+            PyErr_CheckSignals()
+            with nogil:
+                found = self.take_task(0)
+
+    cdef void dismiss(self) noexcept:
+        """Drop the tasks that nobody has taken, and wait for the others."""
         cdef Py_ssize_t i
-        PyThread_release_lock(self.adding)
         with nogil:
-            self.work(0)
+            _acquire(self.counting)
+            self.n_taken = self.n_added
+            PyThread_release_lock(self.counting)
+            self._stop_adding()
             for i in range(self.n_helpers):
                 _acquire(self.helpers[i].busy)
         for i in range(self.n_helpers):

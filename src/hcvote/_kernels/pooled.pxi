@@ -1,12 +1,12 @@
 # What the algorithms share that take items from a pool in an order of their own.
 
 cdef class Pooled(Algorithm):
-    cdef Source source
+    cdef Source source  # the first one; `pool` knows the one at hand
     cdef Merges merges
     cdef Pool pool
 
     cdef void make_room(self, Source source) except *:
-        self.source, self.left = source, source.n - 1
+        self.source = source
         self.pool.items = self.integers(source.n)
         self.pool.blocks = <double*>self.allocate(source.pool_bytes)
 

@@ -2,7 +2,7 @@
 # allows, and they would go on spinning beside ours.
 
 cdef enum:
-    EXACT_RUN = 1024  # products of up to 2**20, whose sum fits 32 bits
+    EXACT_RUN = 1024  # products of up to 2**20, whose sum fits 32 bits; also a literal step
 
 
 cdef inline void _four_products(
@@ -21,17 +21,22 @@ cdef inline void _four_products(
             totals[k] += sums[k]
 
 
-def fill_products(const int16_t[:, ::1] rows, double[:, ::1] out, Py_ssize_t top):
-    """Of rows within ±1024: those of the 16 from `top` with all from there on, and their mirror."""
+def multiply_rows(
+    const int16_t[:, ::1] rows, double[:, ::1] out, Py_ssize_t start, Py_ssize_t stop
+):
+    """Write the products of a range of rows with all from that range on, and their mirror image.
+
+    No value may lie beyond ±1024.
+    """
     cdef Py_ssize_t n = rows.shape[0], first, i
     cdef (const int16_t*)[4] others
     cdef double[4] totals
     cdef int k
     with nogil:
-        for first in range(top, n, 4):
+        for first in range(start, n, 4):
             for k in range(4):
                 others[k] = &rows[min(first + k, n - 1), 0]
-            for i in range(top, min(top + BLOCK, n)):
+            for i in range(start, min(stop, n)):
                 _four_products(&rows[i, 0], others, rows.shape[1], totals)
                 for k in range(min(4, n - first)):
                     out[i, first + k] = out[first + k, i] = totals[k]

@@ -22,8 +22,8 @@ cdef inline double least_in(const double* row, Span span) noexcept nogil:
 
 
 cdef inline vec _lesser_tagged(vec tagged, vec minima, size_t first) noexcept nogil:
-    """A tag turns infinity into NaN, which loses."""
-    return vmin(vtag(minima, BLOCK_TAG, first // BLOCK), tagged)
+    """A tag turns infinity into NaN, which loses. -0.0 must tie with 0.0."""
+    return vmin(vtag(vabs(minima), BLOCK_TAG, first // BLOCK), tagged)
 
 
 cdef inline Least least_of(const double* row, Py_ssize_t count) noexcept nogil:

@@ -68,7 +68,7 @@ cdef Keyed* _merge_sort(Keyed* items, Keyed* spare, Py_ssize_t n) noexcept nogil
     return items
 
 
-ctypedef struct Scale:  # logarithmic, over the 64 octaves below the keys' range
+ctypedef struct Scale:  # logarithmic in the gap to the least key, down to 2**-64 of the greatest
     double low
     int64_t floor
     int shift
@@ -84,11 +84,13 @@ cdef Keyed* _digit_sort(Keyed* items, Keyed* spare, Py_ssize_t n) noexcept nogil
     cdef double low = INFINITY, high = -INFINITY
     cdef Py_ssize_t i, start, stop
     cdef int bits = 7
+    cdef bint has_nan = False
     if n < 4 * BLOCK or n >= INT32_MAX:
         return _merge_sort(items, spare, n)
     for i in range(n):
         low, high = min(low, items[i].key), max(high, items[i].key)
-    if not high - low < INFINITY:
+        has_nan |= items[i].key != items[i].key
+    if has_nan or not high - low < INFINITY:
         return _merge_sort(items, spare, n)
     while bits < MOST_DIGIT_BITS and 1 << bits < n:
         bits += 1
@@ -219,9 +221,8 @@ cdef void select_smallest(Keyed* items, Py_ssize_t n, Py_ssize_t count) noexcept
             items, n, count = items + below, n - below, count - below
 
 
-cdef void _sort_rows(
-    const double[:, ::1] values, int64_t* order, uint8_t* first, Owner memory
-) except *:
+cdef void _sort_rows(const double[:, ::1] values, int64_t* order, uint8_t* first) except *:
+    cdef Owner memory = Owner()
     cdef Py_ssize_t n = values.shape[0], start = 0, stop, i, column
     cdef Keyed* items = <Keyed*>memory.allocate(2 * n * sizeof(Keyed))
     cdef Keyed* result
@@ -253,7 +254,7 @@ cdef void _sort_rows(
 def sort_rows(const double[:, ::1] values):
     """The lexicographic order of the rows, and for each place whether a new value starts there."""
     order, is_first = np.empty(values.shape[0], np.int64), np.empty(values.shape[0], np.bool_)
-    _sort_rows(values, <int64_t*>cells_of(order), <uint8_t*>cells_of(is_first), Owner())
+    _sort_rows(values, <int64_t*>cells_of(order), <uint8_t*>cells_of(is_first))
     return order, is_first
 
 
@@ -268,7 +269,7 @@ def distinct_rows(const double[:, ::1] values):
     cdef int64_t* order = <int64_t*>cells_of(order_array)
     cdef int64_t* leaf_of = <int64_t*>cells_of(leaf_array)
     cdef uint8_t* first = <uint8_t*>memory.allocate(n)
-    _sort_rows(values, order, first, Owner())
+    _sort_rows(values, order, first)
     for i in range(n):
         count += first[i]
     points_array, widths_array = np.empty((count, columns)), np.empty(count, np.int64)

@@ -89,13 +89,13 @@ Distances: TypeAlias = Measured | Given
 
 
 def is_small(n: int, columns: int, run: Run) -> bool:
-    """Whether a `Grove` serves. It gives the same trees as `merge_all`."""
+    """Whether `grow_small` serves. It gives the same trees as `merge_all`."""
     by_chain = n < SMALL_ROWS and _chain_pays("ward", n, columns)
     return by_chain and run.fits(small_bytes(n, columns))
 
 
 def small_bytes(n: int, columns: int) -> int:
-    """For each thread of a `Grove`."""
+    """For each thread of `grow_small`."""
     return n * (8 * n + 40 * columns)
 
 

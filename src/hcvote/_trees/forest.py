@@ -61,7 +61,7 @@ def leaves_of_table(table: Table, modes: tuple[Mode, ...]) -> Leaves:
 def trees_of_distances(distances: Precomputed, modes: tuple[Mode, ...], run: Run) -> list[Tree]:
     """A tree for each mode, whose leaves are the rows as they come."""
     values, n, greatest = distances
-    given, widths = dense.Given(values, n, np.arange(n), None, greatest), np.ones(n, np.int64)
+    given, widths = dense.Given(values, n, np.arange(n), greatest=greatest), np.ones(n, np.int64)
     return grow_from_distances(given, widths, [mode.method for mode in modes], Buffers(), run)
 
 
@@ -111,11 +111,13 @@ def _grow_small(
     shares = min(count, run.threads, int(seconds_for(n, columns, count) / _SHARE_SECONDS))
     fit = run.fits(shares * dense.small_bytes(n, columns))
     helpers = run.borrow_threads(shares - 1 if fit else 0)
-    with core.Grove(count, leaves.widths, 1 + helpers, box) as grove:
+
+    def sources() -> Iterator[tuple[core.Source, list[core.Linkage], list[int], float]]:
         for job in jobs:
             points, unit = make_space(leaves.points, str(job.metric), job.p, packed=False)
-            grove.plant(core.Computed(points), job.linkages, job.places, unit)
-        trees = [Tree(grove.nodes[place], grove.distance[place]) for place in range(count)]
+            yield core.Computed(points), job.linkages, job.places, unit
+
+    trees = core.grow_small(sources(), count, leaves.widths, Tree, helpers, box)
     run.return_threads(helpers)
     return trees
 

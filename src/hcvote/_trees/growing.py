@@ -86,12 +86,11 @@ def grow_from_distances(
     """A tree for each method, whose leaves are the given rows of the condensed distances."""
     n = len(widths)
     if dense.is_small(n, 0, run):
-        with core.Grove(len(methods), widths, 1) as grove:
-            linkages = [LINKAGES[name] for name in methods]
-            grove.plant(distances.source(), linkages, range(len(methods)), 1)
-        return [Tree(grove.nodes[i], grove.distance[i]) for i in range(len(methods))]
+        job = distances.source(), [LINKAGES[name] for name in methods], range(len(methods)), 1.0
+        return core.grow_small([job], len(methods), widths, Tree)
     searches: dict[str, _Merge] = {}
-    whole = "single" in methods and n == distances.n_rows >= dense.SMALL_ROWS
+    # Few rows come here only for lack of memory, which must not change the algorithm.
+    whole = "single" in methods and n == distances.n_rows and n >= dense.SMALL_ROWS
     if whole and distances.source().in_order:
         searches["single"] = partial(contraction.span, distances.distances, n)
     return _grow(distances, methods, searches, widths, 1.0, front.least_bytes(n), buffers, run)

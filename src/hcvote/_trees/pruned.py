@@ -61,13 +61,13 @@ class Pruning:
             f"{method} linkage of {self._points.n:,} distinct rows",
             "raise the limit, or call detect, which samples",
         )
+        matrix = np.empty(count * (count - 1) // 2)
+        _fill(matrix, members, self._points.values.shape[1], run.part(1 - search_share))
+        front_run = run.part(0, 1 - matrix.nbytes / run.memory() if count > 1000 else 1)
+        distances = dense.Given(matrix, count, np.arange(count), members.names)
         leaf_widths = np.empty_like(widths)
         leaf_widths[members.names] = members.widths
-        with buffers.lend(count * (count - 1) // 2) as matrix:
-            _fill(matrix, members, self._points.values.shape[1], run.part(1 - search_share))
-            front_run = run.part(0, 1 - matrix.nbytes / run.memory() if count > 1000 else 1)
-            distances = dense.Given(matrix, count, np.arange(count), members.names)
-            dense.merge_all(distances, {method: merges}, leaf_widths, buffers, front_run)
+        dense.merge_all(distances, {method: merges}, leaf_widths, buffers, front_run)
 
 
 def least_bytes(count: int) -> int:
