@@ -138,6 +138,7 @@ def grow_small(
     count: int,
     widths: Ints,
     make_tree: Callable[[Ints, Floats], _Tree],
+    tabled: bool,
     helpers: int = 0,
     box: BallotBox | None = None,
 ) -> list[_Tree]: ...

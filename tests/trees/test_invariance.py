@@ -9,9 +9,9 @@ from numpy.testing import assert_array_equal
 import hcvote
 from hcvote._kernels import VARIANTS
 
-# One for each path: one call, the chain, the front, one that Prim's leads, one that threads
-# share, pruned.
-SHAPES = [(150, 2), (1200, 6), (400, 60), (1500, 12), (2200, 19), (6000, 2)]
+# One for each path: one call, one call with a table, the chain, the front, one that Prim's leads,
+# one that threads share, pruned.
+SHAPES = [(150, 2), (400, 60), (1200, 6), (1010, 20), (1500, 12), (2200, 19), (6000, 2)]
 
 
 def tied(shape):

@@ -143,8 +143,7 @@ cdef class Chain(Pooled):
         members[live[dropped.live].place].live = dropped.live
         row[kept] = INFINITY
         for i in range(n_live):
-            live[i].row[kept] = row[live[i].place]
-            live[i].row[hole] = live[i].row[last]
+            live[i].row[kept], live[i].row[hole] = row[live[i].place], live[i].row[last]
         self.n_live, self.newest = n_live, kept
         self.remove(hole)
         moved = members[hole] = members[last]

@@ -13,7 +13,7 @@ from cpython.pythread cimport (
 )
 
 cdef enum:
-    SPINS = 10000  # about as long as falling asleep and waking up takes
+    SPINS = 3000  # tries of a lock: a little longer than falling asleep and waking up takes
 
 ctypedef struct Helper:
     void* crew
@@ -43,13 +43,7 @@ cdef inline void _acquire(PyThread_type_lock lock) noexcept nogil:
 
 cdef void _assist(void* given) noexcept nogil:
     cdef Helper* helper = <Helper*>given
-    while (<Crew>helper.crew).take_task(helper.number):
-        pass
-    # It has caught up with the caller, who may have more to add.
-    _acquire((<Crew>helper.crew).adding)
-    PyThread_release_lock((<Crew>helper.crew).adding)
-    while (<Crew>helper.crew).take_task(helper.number):
-        pass
+    (<Crew>helper.crew).assist(helper.number)
     PyThread_release_lock(helper.busy)
 
 
@@ -101,6 +95,17 @@ cdef class Crew(Owner):
         if found:
             self.perform(task, worker)
         return found
+
+    cdef void assist(self, Py_ssize_t worker) noexcept nogil:
+        """Keep up with the caller. If that is slow to add tasks, sleep until it has added all."""
+        cdef int misses = 0
+        while misses < SPINS and not PyThread_acquire_lock(self.adding, NOWAIT_LOCK):
+            misses = 0 if self.take_task(worker) else misses + 1
+        if misses == SPINS:
+            PyThread_acquire_lock(self.adding, WAIT_LOCK)
+        PyThread_release_lock(self.adding)
+        while self.take_task(worker):
+            pass
 
     cdef void _stop_adding(self) noexcept nogil:
         if self.is_adding:

@@ -7,7 +7,7 @@ cdef class Pooled(Algorithm):
 
     cdef void make_room(self, Source source) except *:
         self.source = source
-        self.pool.items = self.integers(source.n)
+        self.pool.items = self.integers(padded(source.n))
         self.pool.blocks = <double*>self.allocate(source.pool_bytes)
 
     @cython.final

@@ -10,9 +10,12 @@ cdef class Prim(Pooled):
     cdef double* gaps  # from the tree to each place of the pool
 
     def __init__(self, Source source, Merges merges):
+        self.prepare(source, merges)
+        self.begin(source)
+
+    cdef void prepare(self, Source source, Merges merges) except *:
         self.make_room(source)
         self.merges, self.gaps = merges, self.doubles(padded(source.n))
-        self.begin(source)
 
     cdef void begin(self, Source source) noexcept nogil:
         """Start on any source of the first one's shape."""

@@ -74,8 +74,8 @@ cdef class Source(Owner):
     cdef void fill_pool(self, Pool* pool) noexcept nogil:
         cdef Py_ssize_t i
         pool.source, pool.count = <void*>self, self.n
-        for i in range(self.n):
-            pool.items[i] = i
+        for i in range(padded(self.n)):
+            pool.items[i] = min(i, self.n - 1)
 
     cdef void take_from(self, Pool* pool, Py_ssize_t place) noexcept nogil:
         """Remove an item by moving the last one to its place."""
@@ -102,7 +102,10 @@ cdef class Computed(Source):
         if self.blocks == NULL:
             self.blocks = <double*>self.allocate(self.pool_bytes)
             with nogil:
-                pack_rows(self.blocks, self.columns, self.points.rows, self.names, self.n)
+                self.pack(self.blocks)
+
+    cdef void pack(self, double* blocks) noexcept nogil:
+        pack_rows(blocks, self.columns, self.points.rows, self.names, self.n)
 
     cdef double greatest(self) noexcept nogil:
         return self.points.greatest()
@@ -111,6 +114,12 @@ cdef class Computed(Source):
         return self.points.row(self.name(item))
 
     cdef void rows(self, Span items, Span targets, Form form, double* out) noexcept nogil:
+        self.rows_to(self.blocks, items, targets, form, out)
+
+    cdef void rows_to(
+        self, const double* blocks, Span items, Span targets, Form form, double* out
+    ) noexcept nogil:
+        """`rows`, with the points packed elsewhere."""
         cdef Py_ssize_t step = points_in_cache(&self.metric), stride = row_stride(self.n), i
         cdef Span tile = Span(targets.start, targets.start)
         cdef double* row
@@ -118,7 +127,7 @@ cdef class Computed(Source):
             tile, row = Span(tile.stop, min(tile.stop + step, targets.stop)), out
             for i in range(items.start, items.stop):
                 sweep(
-                    &self.metric, ToPoints(self._point(i), self.blocks + tile.start * self.columns),
+                    &self.metric, ToPoints(self._point(i), blocks + tile.start * self.columns),
                     blocks_for(tile.stop - tile.start), Sink(row + tile.start, STORE, form.root, 0),
                 )
                 square(row, tile, form)
@@ -129,7 +138,7 @@ cdef class Computed(Source):
 
     cdef void fill_pool(self, Pool* pool) noexcept nogil:
         Source.fill_pool(self, pool)
-        pack_rows(pool.blocks, self.columns, self.points.rows, self.names, self.n)
+        self.pack(pool.blocks)
 
     cdef void take_from(self, Pool* pool, Py_ssize_t place) noexcept nogil:
         Source.take_from(self, pool, place)

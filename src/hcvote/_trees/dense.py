@@ -4,6 +4,7 @@ The choice changes last bits and the way ties fall, so the data alone decide it.
 share a front changes nothing, so memory may decide that. All limits here were measured.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 from .._kernels import core
@@ -12,10 +13,13 @@ from .._types import Floats, Ints
 from . import front
 from .kdtree import kd_order
 from .pacing import LINKAGES, Buffers, advance
+from .tree import Tree
 
 SMALL_ROWS = 1000
 PRIM_COLUMNS = 14  # with more, a pass of its own costs more than a share in a front
 
+_BRIEF_TERMS = 60_000_000  # in a table. For more, a front shares the work among threads.
+_TABLED_COLUMNS = 40  # from which even one tree gains by measuring in tiles
 _CHAIN_VALUES = 4 << 20  # in its rows. The memory limit has no say here, or it would choose.
 _CHAIN_ROWS = 5000
 _CHAIN_COLUMNS = 6
@@ -89,14 +93,28 @@ Distances: TypeAlias = Measured | Given
 
 
 def is_small(n: int, columns: int, run: Run) -> bool:
-    """Whether `grow_small` serves. It gives the same trees as `merge_all`."""
+    """Whether `core.grow_small` serves. It gives the same trees as `merge_all`."""
     by_chain = n < SMALL_ROWS and _chain_pays("ward", n, columns)
     return by_chain and run.fits(small_bytes(n, columns))
 
 
 def small_bytes(n: int, columns: int) -> int:
-    """For each thread of `grow_small`."""
-    return n * (8 * n + 40 * columns)
+    """For each thread of `core.grow_small`."""
+    return n * (16 * n + 40 * columns)
+
+
+def table_pays(columns: int, shared: bool) -> bool:
+    """Whether a metric's small trees should read a table of its distances. It changes no bit."""
+    return columns > (_CHAIN_COLUMNS if shared else _TABLED_COLUMNS)
+
+
+def grow_small(
+    source: core.Source, methods: Sequence[str], widths: Ints, unit: float
+) -> list[Tree]:
+    """The trees of one source, on this thread."""
+    count, linkages = len(methods), [LINKAGES[name] for name in methods]
+    job = source, linkages, range(count), unit
+    return core.grow_small([job], count, widths, Tree, table_pays(source.columns, count > 1))
 
 
 def merge_all(
@@ -130,7 +148,7 @@ def merge_all(
 
 
 def _chain_pays(method: str, n: int, columns: int) -> bool:
-    """It keeps fewer rows than a front, but each linkage computes its own distances."""
-    values = n * columns
-    cheap = columns <= _CHAIN_COLUMNS or (values < 7000 and values * min(columns, 32) < 200_000)
-    return cheap and n < (_WARD_CHAIN_ROWS if method == "ward" else _CHAIN_ROWS)
+    """It keeps fewer rows than a front, but needs a pass or a table of its own."""
+    brief = n < SMALL_ROWS and max(n, 256) * n * columns <= _BRIEF_TERMS
+    most_rows = _WARD_CHAIN_ROWS if method == "ward" else _CHAIN_ROWS
+    return (columns <= _CHAIN_COLUMNS or brief) and n < most_rows

@@ -108,7 +108,9 @@ def _grow_small(
     leaves: Leaves, jobs: list[Job], count: int, run: Run, box: core.BallotBox | None
 ) -> list[Tree]:
     n, columns = leaves.points.shape
-    shares = min(count, run.threads, int(seconds_for(n, columns, count) / _SHARE_SECONDS))
+    tabled = dense.table_pays(columns, count > len(jobs))
+    seconds = len(jobs) * seconds_for(n, columns, 0) + seconds_for(n, 0, count)
+    shares = min(len(jobs) if tabled else count, run.threads, int(seconds / _SHARE_SECONDS))
     fit = run.fits(shares * dense.small_bytes(n, columns))
     helpers = run.borrow_threads(shares - 1 if fit else 0)
 
@@ -117,7 +119,7 @@ def _grow_small(
             points, unit = make_space(leaves.points, str(job.metric), job.p, packed=False)
             yield core.Computed(points), job.linkages, job.places, unit
 
-    trees = core.grow_small(sources(), count, leaves.widths, Tree, helpers, box)
+    trees = core.grow_small(sources(), count, leaves.widths, Tree, tabled, helpers, box)
     run.return_threads(helpers)
     return trees
 

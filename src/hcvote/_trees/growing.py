@@ -12,7 +12,7 @@ from .._types import Ints
 from . import contraction, dense, front, pruned
 from .kdtree import kd_tree
 from .metrics import Space
-from .pacing import LINKAGES, Buffers, pair_seconds
+from .pacing import Buffers, pair_seconds
 from .tree import Tree
 
 _PRUNED_COLUMNS = 24
@@ -39,6 +39,8 @@ def grow_from_points(
 ) -> list[Tree]:
     """A tree of the weighted points for each method."""
     points, (n, columns) = space.points, space.points.values.shape
+    if dense.is_small(n, columns, run):
+        return dense.grow_small(core.Computed(points), methods, widths, space.unit)
     advice = "use fewer rows, or call detect, which samples"
     run.require(_linear_bytes(n, columns), f"a tree of {n:,} distinct rows", advice)
     distances = dense.Measured(points)
@@ -86,8 +88,7 @@ def grow_from_distances(
     """A tree for each method, whose leaves are the given rows of the condensed distances."""
     n = len(widths)
     if dense.is_small(n, 0, run):
-        job = distances.source(), [LINKAGES[name] for name in methods], range(len(methods)), 1.0
-        return core.grow_small([job], len(methods), widths, Tree)
+        return dense.grow_small(distances.source(), methods, widths, 1.0)
     searches: dict[str, _Merge] = {}
     # Few rows come here only for lack of memory, which must not change the algorithm.
     whole = "single" in methods and n == distances.n_rows and n >= dense.SMALL_ROWS

@@ -100,7 +100,8 @@ def make_space(values: Floats, metric: str, p: float | None = None, packed: bool
     if metric == "minkowski":
         formula = _MINKOWSKI_CASES.get(p, formula)
     elif metric == "matusita":
-        values = np.copysign(np.sqrt(np.abs(values)), values)
+        roots = np.abs(values)
+        values = np.copysign(np.sqrt(roots, out=roots), values, out=roots)
     elif metric in ("cosine", "correlation"):
         # Between unit vectors 1 - cos is half the squared distance, which is never negative.
         values, unit = _directions(values, centred=metric == "correlation"), 2.0
