@@ -13,6 +13,7 @@ from .._types import Floats
 
 LINKAGES = {linkage.name.lower(): linkage for linkage in core.Linkage}
 
+_HUGE_PAGE = 1 << 18  # values
 _PIECE_SECONDS = 0.01  # between two looks at Ctrl-C and for an idle thread
 
 
@@ -30,10 +31,18 @@ class Buffers:
             place = bisect_left(self._idle, size, key=len)
             if place == len(self._idle):
                 self._idle.clear()
-            buffer = self._idle.pop(place) if self._idle else np.empty(size)
+            buffer = self._idle.pop(place) if self._idle else _on_huge_pages(size)
         yield buffer[:size]
         with self._lock:
             insort(self._idle, buffer, key=len)
+
+
+def _on_huge_pages(size: int) -> Floats:
+    """Only the start of a buffer is used, and before the first boundary its pages are small."""
+    if size < 2 * _HUGE_PAGE:
+        return np.empty(size)
+    buffer = np.empty(size + _HUGE_PAGE)
+    return buffer[-buffer.ctypes.data // 8 % _HUGE_PAGE :]
 
 
 def pair_seconds(n: int, columns: int) -> float:
