@@ -21,17 +21,18 @@ SHAPES = {  # made inputs, then real tables
     ),
     "also-tuned": (
         [
-            *[(blobs, 350, 5), (lognormal, 500, 4), (uniform, 3000, 12)],
-            *[(uniform, 8000, 3), (lognormal, 12_000, 3), (blobs, 4000, 80)],
+            *[(blobs, 200, 50), (blobs, 350, 5), (gaussian, 400, 20), (uniform, 450, 3)],
+            *[(gaussian, 700, 150), (gaussian, 1200, 20), (uniform, 3000, 12)],
+            *[(blobs, 3500, 16), (blobs, 4000, 80), (uniform, 8000, 3), (lognormal, 12_000, 3)],
         ],
         [
-            *[("6_cardio",), ("38_thyroid",), ("44_Wilt",)],
-            *[("19_landsat",), ("35_SpamBase",), ("26_optdigits",)],
+            *[("6_cardio",), ("12_fault",), ("38_thyroid",), ("44_Wilt",), ("19_landsat",)],
+            *[("35_SpamBase",), ("26_optdigits",), ("5_campaign", 5000), ("32_shuttle", 9000)],
         ],
     ),
     "untuned": (
-        [(uniform, 450, 3), (blobs, 3500, 16), (gaussian, 9000, 2)],
-        [("12_fault",), ("32_shuttle", 9000), ("5_campaign", 5000)],
+        [(lognormal, 260, 3), (blobs, 2600, 11), (uniform, 11_000, 2), (uniform, 6000, 24)],
+        [("1_ALOI", 8000), ("17_InternetAds",)],
     ),
 }
 
