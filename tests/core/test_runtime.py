@@ -67,6 +67,12 @@ def test_progress_rises_to_one_on_the_calling_thread(shape):
     assert {thread for _, thread in calls} == {threading.get_ident()}
 
 
+def test_progress_counts_small_trees():
+    fractions = []
+    hcvote.detect(table(2000, 100), n_jobs=1, progress=fractions.append)
+    assert len({round(fraction, 2) for fraction in fractions}) > 10
+
+
 def test_calls_from_several_threads():
     X = table(1500, 3)
     with ThreadPoolExecutor(4) as pool:

@@ -109,12 +109,14 @@ def table_pays(columns: int, shared: bool) -> bool:
 
 
 def grow_small(
-    source: core.Source, methods: Sequence[str], widths: Ints, unit: float
+    source: core.Source, methods: Sequence[str], widths: Ints, unit: float, run: Run
 ) -> list[Tree]:
     """The trees of one source, on this thread."""
     count, linkages = len(methods), [LINKAGES[name] for name in methods]
     job = source, linkages, range(count), unit
-    return core.grow_small([job], count, widths, Tree, table_pays(source.columns, count > 1))
+    trees = core.grow_small([job], count, widths, Tree, table_pays(source.columns, count > 1))
+    run.tick(1)
+    return trees
 
 
 def merge_all(

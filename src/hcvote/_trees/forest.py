@@ -121,6 +121,7 @@ def _grow_small(
 
     trees = core.grow_small(sources(), count, leaves.widths, Tree, tabled, helpers, box)
     run.return_threads(helpers)
+    run.tick(1)
     return trees
 
 

@@ -40,7 +40,7 @@ def grow_from_points(
     """A tree of the weighted points for each method."""
     points, (n, columns) = space.points, space.points.values.shape
     if dense.is_small(n, columns, run):
-        return dense.grow_small(core.Computed(points), methods, widths, space.unit)
+        return dense.grow_small(core.Computed(points), methods, widths, space.unit, run)
     advice = "use fewer rows, or call detect, which samples"
     run.require(_linear_bytes(n, columns), f"a tree of {n:,} distinct rows", advice)
     distances = dense.Measured(points)
@@ -88,7 +88,7 @@ def grow_from_distances(
     """A tree for each method, whose leaves are the given rows of the condensed distances."""
     n = len(widths)
     if dense.is_small(n, 0, run):
-        return dense.grow_small(distances.source(), methods, widths, 1.0)
+        return dense.grow_small(distances.source(), methods, widths, 1.0, run)
     searches: dict[str, _Merge] = {}
     # Few rows come here only for lack of memory, which must not change the algorithm.
     whole = "single" in methods and n == distances.n_rows and n >= dense.SMALL_ROWS
