@@ -66,6 +66,16 @@ cdef inline void fill(double* values, Py_ssize_t count, double value) noexcept n
         values[i] = value
 
 
+cdef inline void divide(double* values, Py_ssize_t count, double unit) noexcept nogil:
+    cdef Py_ssize_t i
+    if unit == 2:  # as for the cosine, where a division would double the time
+        for i in range(count):
+            values[i] *= 0.5
+    elif unit != 1:
+        for i in range(count):
+            values[i] /= unit
+
+
 cdef inline vec block_min(const double* block) noexcept nogil:
     return vmin(vmin(vload(block), vload(block + 4)), vmin(vload(block + 8), vload(block + 12)))
 

@@ -79,7 +79,7 @@ cdef class Merges(Owner):
         for step in range(roots_of(&self.powers_of)):
             for node in range(n, size):
                 distance[node] = sqrt(distance[node])
-        _divide(distance + n, n - 1, unit)
+        divide(distance + n, n - 1, unit)
         nodes[size - 1] = -1
         _describe(nodes, distance, size)
 
@@ -110,8 +110,8 @@ def write_tree(Merges merges, const int64_t[::1] widths, double unit):
     if not merges.is_complete:
         raise RuntimeError("the merges do not make one tree")
     nodes, distance = np.empty((3, 2 * merges.n - 1), np.int64), np.empty(2 * merges.n - 1)
-    cdef int64_t[:, ::1] node_view = nodes
-    cdef double[::1] distance_view = distance
+    cdef int64_t* node_cells = <int64_t*>cells_of(nodes)
+    cdef double* distance_cells = <double*>cells_of(distance)
     with nogil:
-        merges.write(&widths[0], unit, &node_view[0, 0], &distance_view[0])
+        merges.write(&widths[0], unit, node_cells, distance_cells)
     return nodes, distance

@@ -3,7 +3,7 @@
 # A point stands for its copies, and weighs as many. A query's radius is the least distance within
 # which the points weigh `count`. Its neighbourhood is every point within that, so ties all count.
 
-from libc.float cimport DBL_MAX, DBL_MIN
+from libc.float cimport DBL_MIN
 from libc.stdlib cimport realloc
 
 cpdef enum Detail:

@@ -1,15 +1,5 @@
 # All pairwise distances, each computed once, in tiles that stay in the cache.
 
-cdef inline void _divide(double* values, Py_ssize_t count, double unit) noexcept nogil:
-    cdef Py_ssize_t i
-    if unit == 2:  # as for the cosine, where a division would double the time
-        for i in range(count):
-            values[i] *= 0.5
-    elif unit != 1:
-        for i in range(count):
-            values[i] /= unit
-
-
 cdef inline void _part_of_block(
     Points points, Py_ssize_t i, Span span, double unit, double* row
 ) noexcept nogil:
@@ -17,7 +7,7 @@ cdef inline void _part_of_block(
     cdef double[BLOCK] block
     if span.start < span.stop:
         distances_to(&points.metric, points.row(i), points.block_of(span.start), 1, block)
-        _divide(block, BLOCK, unit)
+        divide(block, BLOCK, unit)
         memcpy(
             row + span.start, block + span.start % BLOCK, (span.stop - span.start) * sizeof(double)
         )
@@ -43,7 +33,7 @@ def fill_condensed(Points points, double[::1] out, double unit, Py_ssize_t start
                             &points.metric, points.row(i), points.block_of(first),
                             (min(right, whole) - first) // BLOCK, row + first,
                         )
-                        _divide(row + first, min(right, whole) - first, unit)
+                        divide(row + first, min(right, whole) - first, unit)
                     _part_of_block(points, i, Span(max(first, whole), right), unit, row)
                 left = right
             top += height

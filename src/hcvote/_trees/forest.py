@@ -17,7 +17,7 @@ from .condensed import Precomputed, measure_rows, warn_if_distances
 from .growing import bytes_for, grow_from_distances, grow_from_points, seconds_for
 from .metrics import check_defined, is_compiled, make_space
 from .modes import Job, Mode, jobs_for
-from .pacing import Buffers
+from .pacing import LINKAGES, Buffers
 from .tree import Tree, tree_of_rows
 
 _SHARE_SECONDS = 1.5e-4  # of small trees, that pay for one more of the kernel's own threads
@@ -117,7 +117,7 @@ def _grow_small(
     def sources() -> Iterator[tuple[core.Source, list[core.Linkage], list[int], float]]:
         for job in jobs:
             points, unit = make_space(leaves.points, str(job.metric), job.p, packed=False)
-            yield core.Computed(points), job.linkages, job.places, unit
+            yield core.Computed(points), [LINKAGES[name] for name in job.methods], job.places, unit
 
     trees = core.grow_small(sources(), count, leaves.widths, Tree, tabled, helpers, box)
     run.return_threads(helpers)

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .._arguments import check_choice
-from .._kernels import core
 from .metrics import PAPER_METRICS, Metric, check_metric, metric_name
-from .pacing import LINKAGES
 
 METHODS = ("single", "complete", "average", "weighted", "ward")
 
@@ -59,7 +57,6 @@ class Job(NamedTuple):
     p: float | None
     relative_cost: float
     methods: list[str]
-    linkages: list[core.Linkage]
     places: list[int]  # among all the modes
 
 
@@ -72,9 +69,8 @@ def _group(modes: tuple[Mode, ...]) -> list[Job]:
     jobs: dict[tuple[Metric, float | None], Job] = {}
     for place, mode in enumerate(modes):
         if (key := (mode.metric, mode.p)) not in jobs:
-            jobs[key] = Job(*key, _RELATIVE_COST.get(key[0], 1), [], [], [])
+            jobs[key] = Job(*key, _RELATIVE_COST.get(key[0], 1), [], [])
         jobs[key].methods.append(mode.method)
-        jobs[key].linkages.append(LINKAGES[mode.method])
         jobs[key].places.append(place)
     return sorted(jobs.values(), key=lambda job: -job.relative_cost)
 
