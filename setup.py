@@ -20,7 +20,10 @@ EXACT = ["/O2", "/fp:precise"] if MSVC else ["-O3", "-ffp-contract=off", "-fno-m
 DEBUG = [] if MSVC or CHECKS else ["-g0"]
 MODULES = {"_cpu": [], "_core": []}
 if PLATFORM in ("linux-x86_64", "win-amd64"):
-    MODULES["_core_avx2"] = ["/arch:AVX2"] if MSVC else ["-mavx2", "-mfma"]
+    AVX2 = ["-mavx2", "-mfma"]
+    AVX512 = [f"-mavx512{part}" for part in ("f", "dq", "bw", "vl", "vnni")]
+    MODULES["_core_avx2"] = ["/arch:AVX2"] if MSVC else AVX2
+    MODULES["_core_avx512"] = ["/arch:AVX512"] if MSVC else AVX2 + AVX512
 
 extensions = [
     Extension(

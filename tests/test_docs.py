@@ -15,7 +15,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 MODULES = [
     module.name
     for module in pkgutil.walk_packages(hcvote.__path__, "hcvote.")
-    if not module.name.endswith(("__main__", "_avx2"))
+    if not module.name.endswith(("__main__", "_avx2", "_avx512"))
 ]
 
 

@@ -150,7 +150,7 @@ def test_row_order_threads_and_memory_change_no_bit(n, columns):
 def test_cpu_variants_change_no_bit():
     script = (
         "import numpy as np; from hcvote.neighbors import lof\n"
-        "for columns in 2, 31:\n"
+        "for columns in 2, 9, 31:\n"
         "    print(lof(np.random.default_rng(0).normal(size=(400, columns))).scores.tolist())"
     )
     outputs = [

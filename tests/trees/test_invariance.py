@@ -51,14 +51,20 @@ def test_vote_and_build_tree_give_the_same_tree(shape):
 
 def test_cpu_variants(python):
     script = f"""
-        import hashlib, numpy as np, hcvote, hcvote._kernels
-        digest = hashlib.sha256()
+        import hashlib, numpy as np, hcvote, hcvote._kernels, hcvote.stats
+        digest, rng = hashlib.sha256(), np.random.default_rng(0)
         for shape in {SHAPES}:
-            X = np.random.default_rng(0).normal(size=shape).round(2)
+            X = rng.normal(size=shape).round(2)
             result = hcvote.vote(X, modes=[*hcvote.MODES, "ward-euclidean"])
             for tree in result.trees.values():
                 digest.update(tree.to_linkage().tobytes())
             digest.update(hcvote.pdist(X[:99], "minkowski", p=2.5).tobytes())
+            digest.update(hcvote.detect(X[:700]).scores.tobytes())
+        for n in [*range(3, 36), 301, 1003, 2101]:
+            X = rng.normal(size=(n, 9)).round(1)
+            for method in "single", "complete", "average", "ward":
+                digest.update(hcvote.linkage(hcvote.pdist(X), method).tobytes())
+            digest.update(hcvote.stats.grubbs(rng.normal(size=n)).scores.tobytes())
         print(hcvote._kernels.core.__name__, digest.hexdigest())
     """
     runs = [python(script, os.environ | {"HCVOTE_CPU": variant}).split() for variant in VARIANTS]

@@ -1,4 +1,4 @@
-"""Picks the compiled kernels for this CPU. HCVOTE_CPU=baseline or avx2 forces the choice."""
+"""Picks the compiled kernels for this CPU. HCVOTE_CPU forces the choice."""
 
 import os
 from importlib import import_module
@@ -6,11 +6,15 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from .._arguments import check_choice
-from .._cpu import has_avx2
+from .._cpu import level
 
-_MODULES = {"baseline": "hcvote._core", "avx2": "hcvote._core_avx2"}
+_MODULES = {
+    "baseline": "hcvote._core",
+    "avx2": "hcvote._core_avx2",
+    "avx512": "hcvote._core_avx512",
+}
 
-VARIANTS = ["baseline"] + ["avx2"] * (has_avx2() and find_spec(_MODULES["avx2"]) is not None)
+VARIANTS = [name for name in [*_MODULES][: 1 + level()] if find_spec(_MODULES[name])]
 VARIANT = check_choice("HCVOTE_CPU", os.environ.get("HCVOTE_CPU") or VARIANTS[-1], VARIANTS)
 
 if TYPE_CHECKING:

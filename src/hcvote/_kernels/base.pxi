@@ -12,11 +12,14 @@ from libc.string cimport memcpy, memset
 import numpy as np
 
 cdef extern from "vector.h" nogil:
+    enum:
+        LANES  # of a vec: 4 or 8. No result may depend on it.
     ctypedef struct vec:
         pass
     int lowest_bit(uint64_t bits)
     int count_bits(unsigned bits)
     uint64_t bits_of(double x)
+    double from_bits(uint64_t bits)
     void prefetch(const void* address)
     vec vload(const double* address)
     vec vgather(const double* values, const int64_t* places)
@@ -30,6 +33,7 @@ cdef extern from "vector.h" nogil:
     vec vmin(vec a, vec b)
     vec vmax(vec a, vec b)
     vec vabs(vec a)
+    vec vmax_abs(vec a, vec b)  # vmax(a, vabs(b)), if a is not negative
     vec vsqrt(vec a)
     unsigned vless(vec a, vec b)  # a bit for each lane
     unsigned vequal(vec a, vec b)
@@ -40,9 +44,8 @@ cdef extern from "vector.h" nogil:
     void vtranspose(vec* rows)
 
 cdef enum:
-    LANES = 4  # spelled 4 as the step of a range, which Cython needs to see as a literal
-    VECS = 4  # in a block: enough independent sums to hide the latency of an addition
-    BLOCK = 16
+    BLOCK = 16  # spelled 16 as the step of a range, which Cython needs to see as a literal
+    VECS = BLOCK // LANES
     CACHE_LINE = 64
     GONE = -1  # in place of an index
     BRIEF = 10000  # values: for fewer, handing over the GIL costs more than the work
@@ -58,6 +61,10 @@ cdef inline Py_ssize_t blocks_for(Py_ssize_t count) noexcept nogil:
 
 cdef inline Py_ssize_t padded(Py_ssize_t count) noexcept nogil:
     return blocks_for(count) * BLOCK
+
+
+cdef inline Py_ssize_t vecs_for(Py_ssize_t count) noexcept nogil:
+    return <size_t>(count + LANES - 1) // LANES
 
 
 cdef inline void fill(double* values, Py_ssize_t count, double value) noexcept nogil:
@@ -76,8 +83,14 @@ cdef inline void divide(double* values, Py_ssize_t count, double unit) noexcept 
             values[i] /= unit
 
 
+cdef inline vec lanewise_min(const vec* x) noexcept nogil:
+    """Of a block's vecs."""
+    return vmin(x[0], x[1]) if VECS == 2 else vmin(vmin(x[0], x[1]), vmin(x[2], x[3]))
+
+
 cdef inline vec block_min(const double* block) noexcept nogil:
-    return vmin(vmin(vload(block), vload(block + 4)), vmin(vload(block + 8), vload(block + 12)))
+    cdef vec half = vmin(vload(block), vload(block + LANES))
+    return half if VECS == 2 else vmin(half, vmin(vload(block + 8), vload(block + 12)))
 
 
 cdef inline double block_least(const double* block) noexcept nogil:
@@ -85,7 +98,8 @@ cdef inline double block_least(const double* block) noexcept nogil:
 
 
 cdef inline vec block_max(const double* block) noexcept nogil:
-    return vmax(vmax(vload(block), vload(block + 4)), vmax(vload(block + 8), vload(block + 12)))
+    cdef vec half = vmax(vload(block), vload(block + LANES))
+    return half if VECS == 2 else vmax(half, vmax(vload(block + 8), vload(block + 12)))
 
 
 cdef inline double vgreatest(vec a) noexcept nogil:

@@ -13,8 +13,8 @@ cdef inline int64_t condensed_row(int64_t n, int64_t i) noexcept nogil:
 
 def greatest_distance(const double[::1] values):
     """The greatest value; or infinity, if any is negative or not a number."""
-    cdef Py_ssize_t count = values.shape[0], i
-    cdef vec x, least = vsplat(0), greatest = vsplat(0), zeros = vsplat(0)
+    cdef Py_ssize_t count = values.shape[0], i, v
+    cdef vec total, least = vsplat(0), greatest = vsplat(0), zeros = vsplat(0)
     cdef const double* block
     cdef double[BLOCK] rest
     with nogil:
@@ -24,11 +24,13 @@ def greatest_distance(const double[::1] values):
                 fill(rest, BLOCK, 0)
                 block = <double*>memcpy(rest, block, (count - i) * sizeof(double))
             least, greatest = vmin(least, block_min(block)), vmax(greatest, block_max(block))
-            # A sum keeps the NaN that a minimum may lose.
-            x = vadd(vload(block), vload(block + 4))
-            x = vadd(x, vadd(vload(block + 8), vload(block + 12)))
-            zeros = vadd(zeros, vmin(vsplat(0), x))
-    return vgreatest(greatest) if vleast(least) >= 0 and vequal(zeros, zeros) == 15 else INFINITY
+            total = vload(block)  # a sum keeps the NaN that a minimum may lose
+            for v in range(1, VECS):
+                total = vadd(total, vload(block + v * LANES))
+            zeros = vadd(zeros, vmin(vsplat(0), total))
+    if vleast(least) >= 0 and vequal(zeros, zeros) == (1U << LANES) - 1:
+        return vgreatest(greatest)
+    return INFINITY
 
 
 ctypedef struct Offsets:  # of items in condensed distances, as the lower or the higher of a pair
@@ -76,15 +78,16 @@ cdef class Condensed(Source):
         cdef int64_t row = self.offsets.rows[item], column = self.offsets.columns[item]
         cdef int64_t as_higher = max(column, 1)  # so that item 0 and itself have a cell too
         cdef int64_t[GATHERED + LOOKAHEAD] cells
-        cdef Py_ssize_t ahead = LOOKAHEAD if self.n > CACHED_CONDENSED else 0, first, count, i, k
+        cdef Py_ssize_t ahead = LOOKAHEAD if self.n > CACHED_CONDENSED else 0, first, count, v, i, k
         cdef int64_t other, lower
         cdef vec x
         for first in range(span.start, span.stop, 1024):
-            count = (min(span.stop - first, <Py_ssize_t>GATHERED) + LANES - 1) & -LANES
-            for i in range(count + ahead):
+            count = vecs_for(min(span.stop - first, <Py_ssize_t>GATHERED))
+            for i in range(count * LANES + ahead):
                 other, lower = targets.columns[first + i], targets.rows[first + i] + as_higher
                 cells[i] = row + other if other > column else lower
-            for i in range(0, count, 4):
+            for v in range(count):
+                i = v * LANES
                 if ahead:
                     for k in range(LANES):
                         prefetch(distances + cells[i + k + LOOKAHEAD])

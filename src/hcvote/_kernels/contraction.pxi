@@ -11,7 +11,7 @@ ctypedef struct Nearest:  # by item, from the items before it
 
 
 cdef inline vec _offer_edges(Nearest nearest, Py_ssize_t at, vec x, vec label) noexcept nogil:
-    """Offer four edges of one item to their other ends. Returns those that leave its component."""
+    """Offer some edges of one item to their other ends. Returns those that leave its component."""
     x = vif_differ(vload(nearest.labels + at), label, x, vsplat(INFINITY))
     cdef vec old = vload(nearest.gaps + at), new = vmin(x, old)
     vstore(nearest.gaps + at, new)
@@ -52,7 +52,7 @@ cdef class Contraction(Owner):
             self.shortest[component], self.above[component] = Keyed(INFINITY, GONE), component
 
     cdef inline const double* _row(self, Py_ssize_t i) noexcept nogil:
-        """Item i's distances to the later ones, by item. One may read past either end by 7."""
+        """Item i's distances to the later ones, by item. Two vecs past either end are safe."""
         cdef const double* row = &self.distances[0] + condensed_row(self.n, i)
         if 0 < i < self.n - 2 * LANES:
             return row
@@ -62,7 +62,7 @@ cdef class Contraction(Owner):
     def search(self, Py_ssize_t start, Py_ssize_t stop):
         """Look at the edges from a range of items to the later ones."""
         cdef Nearest nearest = self.nearest
-        cdef Py_ssize_t n = self.n, i, j
+        cdef Py_ssize_t n = self.n, i, j, pair
         cdef const double* row
         cdef vec label, even, odd
         cdef Keyed* shortest
@@ -71,7 +71,8 @@ cdef class Contraction(Owner):
                 row, label = self._row(i), vsplat(self.labels[i])
                 even = odd = vsplat(INFINITY)
                 nearest.labels[i] = NAN
-                for j in range((i + 1) & ~7, n, 8):  # aligned, or each store would stall a load
+                for pair in range((i + 1) // (2 * LANES), (n - 1) // (2 * LANES) + 1):
+                    j = 2 * pair * LANES  # aligned, or each store would stall a load
                     even = vmin(even, _offer_edges(nearest, j, vload(row + j), label))
                     odd = vmin(odd, _offer_edges(nearest, j + LANES, vload(row + j + LANES), label))
                 shortest = self.shortest + <int64_t>self.labels[i]
@@ -117,7 +118,7 @@ cdef class Contraction(Owner):
 
     def contract(self, double[::1] out, Py_ssize_t start, Py_ssize_t stop):
         """Lower the condensed distances between components by the edges from a range of them."""
-        cdef Py_ssize_t n = self.n, count = self.n_components, component, first, cell, i, j
+        cdef Py_ssize_t n = self.n, count = self.n_components, component, first, cell, i, j, v
         cdef const double* labels = self.labels
         cdef double* least = self.nearest.gaps
         cdef double* by_label = self.nearest.others
@@ -130,7 +131,8 @@ cdef class Contraction(Owner):
                 for i in range(n):
                     if labels[i] == component:
                         row, first = self._row(i), min(first, i)
-                        for j in range(i + 1, n, 4):
+                        for v in range(vecs_for(n - i - 1)):
+                            j = i + 1 + v * LANES
                             vstore(least + j, vmin(vload(least + j), vload(row + j)))
                 for j in range(first + 1, n):
                     by_label[<int64_t>labels[j]] = min(by_label[<int64_t>labels[j]], least[j])

@@ -25,14 +25,16 @@ def power_beyond(Points points, double distance, double unit):
 cdef inline double _weight_below(
     const double* powers, const double* weights, double radius
 ) noexcept nogil:
-    cdef vec total = vsplat(0), limit = vsplat(radius)
+    """Weights are whole numbers, so the order of their sum does not matter."""
+    cdef vec total = vsplat(0), limit = vsplat(radius), capped
     cdef double[LANES] lanes
     cdef int v
-    for v in range(0, BLOCK, 4):
-        total = vadd(
-            total, vif_differ(vmin(vload(powers + v), limit), limit, vload(weights + v), vsplat(0))
-        )
+    for v in range(VECS):
+        capped = vmin(vload(powers + v * LANES), limit)
+        total = vadd(total, vif_differ(capped, limit, vload(weights + v * LANES), vsplat(0)))
     vstore(lanes, total)
+    for v in range(LANES - 4):
+        lanes[v] += lanes[v + 4]
     return (lanes[0] + lanes[1]) + (lanes[2] + lanes[3])
 
 

@@ -15,21 +15,15 @@ cdef inline double _on_grid(double cell, double grid, double step) noexcept nogi
     return rint(cell * grid) * step if grid else cell
 
 
-cdef inline double _from_bits(uint64_t bits) noexcept nogil:
-    cdef double value
-    memcpy(&value, &bits, sizeof(bits))
-    return value
-
-
 cdef inline double _log2(double x) noexcept nogil:
     """Of a positive, normal number: its exponent, and the series of atanh for the rest."""
     cdef uint64_t exponent = (bits_of(x) + bits_of(1) - bits_of(sqrt(0.5))) >> 52
-    cdef double rest = _from_bits(bits_of(x) + bits_of(1) - (exponent << 52))
+    cdef double rest = from_bits(bits_of(x) + bits_of(1) - (exponent << 52))
     cdef double ratio = (rest - 1) / (rest + 1), series = 0
     cdef int term
     for term in range(19, 0, -2):
         series = series * (ratio * ratio) + 2 / LN2 / term
-    return _from_bits(bits_of(ROUNDER) + exponent) - (ROUNDER + 1023) + ratio * series
+    return from_bits(bits_of(ROUNDER) + exponent) - (ROUNDER + 1023) + ratio * series
 
 
 cdef inline double _exp2(double x) noexcept nogil:
@@ -39,7 +33,7 @@ cdef inline double _exp2(double x) noexcept nogil:
     cdef int term
     for term in range(12, -1, -1):
         series, factorial = series * rest + 1 / factorial, factorial / term
-    return _from_bits(bits_of(series) + (bits_of(rounded) << 52))
+    return from_bits(bits_of(series) + (bits_of(rounded) << 52))
 
 
 def scale_cells(

@@ -230,8 +230,9 @@ cdef inline void go_straight_to(Search* search, Py_ssize_t entry) noexcept nogil
 
 cdef inline void hide_label(double* powers, const double* labels, double label) noexcept nogil:
     """Set to infinity those of 16 powers whose entry has this label or is absent."""
-    cdef int i
-    for i in range(0, BLOCK, 4):
+    cdef int v, i
+    for v in range(VECS):
+        i = v * LANES
         vstore(
             powers + i,
             vif_differ(vload(labels + i), vsplat(label), vload(powers + i), vsplat(INFINITY)),

@@ -65,8 +65,8 @@ cdef inline void _replay_as(
         if item == stop.arrived:
             return
         until = min(item + log.batch, stop.arrived)
-        for i in range(0, until - item, 4):
-            vstore(free_slot + i, vload(row + item + i))
+        for i in range(vecs_for(until - item)):
+            vstore(free_slot + i * LANES, vload(row + item + i * LANES))
         item = until
 
 
@@ -148,24 +148,24 @@ cdef class LiveRows(Owner):
     ) noexcept nogil:
         """Copy a batch of entries from every live row to the batch's rows, across."""
         cdef const Slot* slots = self.slots
-        cdef Py_ssize_t last = self.n_live - 1, slot, i
-        cdef (double*)[2 * LANES] live, later
-        cdef vec[LANES] upper, lower
-        cdef int k
+        cdef Py_ssize_t last = self.n_live - 1, slot, line, v, i, j, k
+        cdef (double*)[8] live
+        cdef vec[8] tiles
         for slot in range(0, last + 1, 8):  # a cache line of each new row
-            for k in range(2 * LANES):
+            for k in range(8):
                 live[k] = slots[min(last, slot + k)].row + first
-                later[k] = slots[min(last, slot + k + BLOCK)].row + first
-            for i in range(0, count, 4):
-                for k in range(LANES):
-                    prefetch(later[k + (i & LANES)] + (i & ~LANES))
-                    prefetch(rows[i + k] + slot + BLOCK)
-                    upper[k], lower[k] = vload(live[k] + i), vload(live[k + LANES] + i)
-                vtranspose(upper)
-                vtranspose(lower)
-                for k in range(LANES):
-                    vstore(rows[i + k] + slot, upper[k])
-                    vstore(rows[i + k] + slot + LANES, lower[k])
+            for line in range(0, count, 8):
+                for k in range(8):
+                    prefetch(slots[min(last, slot + k + BLOCK)].row + first + line)
+                    prefetch(rows[line + k] + slot + BLOCK)
+                for v in range(8 // LANES):
+                    i = line + v * LANES
+                    for k in range(8):
+                        tiles[k] = vload(live[k] + i)
+                    for j in range(8 // LANES):
+                        vtranspose(tiles + j * LANES)
+                        for k in range(LANES):
+                            vstore(rows[i + k] + slot + j * LANES, tiles[j * LANES + k])
 
     cdef inline void leave_strip(self, Py_ssize_t index) noexcept nogil:
         cdef Slot* slot = self.slots + index

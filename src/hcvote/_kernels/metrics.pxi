@@ -155,7 +155,7 @@ cdef inline vec _add_term(Term* term, vec total, vec gap) noexcept nogil:
     elif Term is Fourth:
         return vadd(total, _squared(_squared(gap)))
     else:
-        return vmax(total, vabs(gap))
+        return vmax_abs(total, gap)
 
 
 cdef vec _minkowski(const Metric* metric, Targets to, Py_ssize_t at, vec largest) noexcept nogil:

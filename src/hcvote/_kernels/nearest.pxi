@@ -11,8 +11,8 @@ cdef enum:
     RANK_AFTER = 24  # new candidates
     MOST_WAITING = RANK_AFTER + BLOCK
     MOST_IN_DOUBT = 512  # candidates of a sketch, beyond twice the count
-    CONFIRMED_VECS = 2
-    CONFIRMED_TOGETHER = CONFIRMED_VECS * LANES
+    CONFIRMED_TOGETHER = 8
+    CONFIRMED_VECS = CONFIRMED_TOGETHER // LANES
 
 
 @cython.final
@@ -75,7 +75,7 @@ cdef class NearestSearch(LeafSearch):
     cdef double[BLOCK] kth  # the count-th least power so far, or by a tally a little more
     cdef double[BLOCK] slack
     cdef double gain
-    # The least powers in order, four queries side by side, or NULL. New ones wait their turn.
+    # The least powers in order, a vec of queries side by side, or NULL. New ones wait their turn.
     cdef double* ranked
     cdef double[MOST_WAITING * BLOCK] waiting
     cdef Py_ssize_t[BLOCK] n_waiting
@@ -132,8 +132,8 @@ cdef class NearestSearch(LeafSearch):
                         self._rank_waiting()
                         return 0
             if tallied:
-                for i in range(0, BLOCK, 4):
-                    self._narrow(i)
+                for i in range(VECS):
+                    self._narrow(i * LANES)
                 widest = block_greatest(self.radii)
             elif self.all_waiting >= RANK_AFTER:
                 self._rank_waiting()
@@ -187,15 +187,16 @@ cdef class NearestSearch(LeafSearch):
 
     cdef void _rank_waiting(self) noexcept nogil:
         """Insert without branches: each place takes the median of itself, the last and the new."""
-        cdef Py_ssize_t count = self.count, first, row, place
-        cdef const Py_ssize_t* n_waiting
+        cdef Py_ssize_t count = self.count, v, first, i, longest, row, place
         cdef double* ranked
         cdef vec power, last, here
         if not self.all_waiting:
             return
-        for first in range(0, BLOCK, 4):
-            n_waiting, ranked = self.n_waiting + first, self.ranked + first * count
-            for row in range(max(n_waiting[0], n_waiting[1], n_waiting[2], n_waiting[3])):
+        for v in range(VECS):
+            first, ranked, longest = v * LANES, self.ranked + v * LANES * count, 0
+            for i in range(LANES):
+                longest = max(longest, self.n_waiting[first + i])
+            for row in range(longest):
                 power = last = vload(self.waiting + row * BLOCK + first)
                 vstore(self.waiting + row * BLOCK + first, vsplat(INFINITY))
                 for place in range(count):
@@ -208,7 +209,7 @@ cdef class NearestSearch(LeafSearch):
         self.all_waiting = 0
 
     cdef inline void _narrow(self, Py_ssize_t first) noexcept nogil:
-        """Set the radii of four queries from their count-th powers."""
+        """Set the radii of a vec of queries from their count-th powers."""
         cdef vec radius = vload(self.kth + first)
         if self.estimating:
             radius = vmul(vsqrt(vmax(radius, vsplat(0))), vsplat(self.gain))
@@ -283,7 +284,7 @@ cdef class NearestSearch(LeafSearch):
         self, const double** queries, Keyed** items, Py_ssize_t n
     ) noexcept nogil:
         """The Euclidean powers of scattered pairs. A lane adds its columns in a sweep's order."""
-        cdef Py_ssize_t columns = self.metric.columns, column, j, v
+        cdef Py_ssize_t columns = self.metric.columns, j, v
         cdef const double* rows[CONFIRMED_TOGETHER]
         cdef double[CONFIRMED_TOGETHER] powers
         cdef vec[CONFIRMED_VECS] totals
@@ -292,9 +293,9 @@ cdef class NearestSearch(LeafSearch):
             rows[j] = self.targets.row(items[min(j, n - 1)].index)
         for v in range(CONFIRMED_VECS):
             totals[v] = vsplat(0)
-        for column in range(0, columns - 3, 4):
-            _add_gaps(totals, queries, rows, column, 0)
-        if columns % LANES:  # sketches have more than four columns
+        for j in range(columns // LANES):
+            _add_gaps(totals, queries, rows, j * LANES, 0)
+        if columns % LANES:  # sketches have at least eight columns
             _add_gaps(totals, queries, rows, columns - LANES, LANES - columns % LANES)
         for v in range(CONFIRMED_VECS):
             vstore(powers + v * LANES, totals[v])
@@ -305,7 +306,7 @@ cdef class NearestSearch(LeafSearch):
 cdef inline void _add_gaps(
     vec* totals, const double** queries, const double** rows, Py_ssize_t column, int skipped
 ) noexcept nogil:
-    """Add the terms of four columns, but for the first `skipped`."""
+    """Add the terms of a vec of columns, but for the first `skipped`."""
     cdef vec[LANES] gaps
     cdef int v, j
     for v in range(CONFIRMED_VECS):

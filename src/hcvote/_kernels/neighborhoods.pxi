@@ -236,13 +236,14 @@ cdef class RowFinder(Finder):
         cdef double[BLOCK] least
         cdef double bound = INFINITY
         cdef uint64_t near
-        cdef int v
+        cdef int v, at
         for first in range(stride):
             fill(least, BLOCK, INFINITY)
             for i in range((blocks - first + stride - 1) // stride):
                 block = (first + i * stride) * BLOCK
-                for v in range(0, BLOCK, 4):
-                    vstore(least + v, vmin(vload(least + v), vload(row + block + v)))
+                for v in range(VECS):
+                    at = v * LANES
+                    vstore(least + at, vmin(vload(least + at), vload(row + block + at)))
             for i in range(BLOCK):
                 items[first * BLOCK + i].key = least[i]
             if self.detail == LISTS_PAST_COPIES:

@@ -37,22 +37,22 @@ cdef void pack_rows(
     double* blocks, Py_ssize_t columns, const double* rows, const int64_t* order, Py_ssize_t n
 ) noexcept nogil:
     """Pack n rows, in the given order if any. Copies of the last one fill its block."""
-    cdef Py_ssize_t whole = columns & ~(LANES - 1), first, column, row
+    cdef Py_ssize_t first, column, row, j
     cdef (const double*)[BLOCK] sources
     cdef vec[LANES] tile
-    cdef int i, k
+    cdef int i, v
     for first in range(0, n, 16):
         for i in range(BLOCK):
             row = min(first + i, n - 1)
             sources[i] = rows + (order[row] if order != NULL else row) * columns
-        for column in range(0, whole, 4):
-            for i in range(0, BLOCK, 4):
-                for k in range(LANES):
-                    tile[k] = vload(sources[i + k] + column)
+        for j in range(columns // LANES):
+            for v in range(VECS):
+                for i in range(LANES):
+                    tile[i] = vload(sources[v * LANES + i] + j * LANES)
                 vtranspose(tile)
-                for k in range(LANES):
-                    vstore(blocks + (column + k) * BLOCK + i, tile[k])
-        for column in range(whole, columns):
+                for i in range(LANES):
+                    vstore(blocks + (j * LANES + i) * BLOCK + v * LANES, tile[i])
+        for column in range(columns // LANES * LANES, columns):
             for i in range(BLOCK):
                 blocks[column * BLOCK + i] = sources[i][column]
         blocks += BLOCK * columns
@@ -101,7 +101,7 @@ cdef class Points(Owner):
 
 
 cdef inline vec _load_before(const double* values, Py_ssize_t at, Py_ssize_t end) noexcept nogil:
-    """Four values, repeating the last one rather than reading past the end."""
+    """A vec, repeating the last one rather than reading past the end."""
     cdef double[LANES] lanes
     cdef int i
     if at + LANES <= end:
@@ -114,8 +114,8 @@ cdef inline vec _load_before(const double* values, Py_ssize_t at, Py_ssize_t end
 cdef (double, double) _magnitudes(const double* values, Py_ssize_t count) noexcept nogil:
     cdef vec size, least = vsplat(INFINITY), greatest = vsplat(0), zero = vsplat(0)
     cdef Py_ssize_t i
-    for i in range(0, count, 4):
-        size = vabs(_load_before(values, i, count))
+    for i in range(vecs_for(count)):
+        size = vabs(_load_before(values, i * LANES, count))
         least = vmin(least, vif_differ(size, zero, size, vsplat(INFINITY)))
         greatest = vmax(greatest, size)
     return vleast(least), vgreatest(greatest)

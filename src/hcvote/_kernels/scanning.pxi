@@ -38,7 +38,7 @@ cdef inline Least least_of(const double* row, Py_ssize_t count) noexcept nogil:
         least, tagged = vmin(least, here), _lesser_tagged(tagged, here, first)
     for v in range(VECS):
         x[v] = vmax(vload(row + last + v * LANES), vload(floors + v * LANES))
-    here = vmin(vmin(x[0], x[1]), vmin(x[2], x[3]))
+    here = lanewise_min(x)
     least, tagged = vmin(least, here), _lesser_tagged(tagged, here, last)
     return Least(vleast(least), vleast(tagged))
 

@@ -12,7 +12,7 @@
 # last bit, and their many ties need no second look.
 
 cdef extern from "vector.h" nogil:
-    ctypedef struct ivec:
+    ctypedef struct ivec:  # 2 * LANES sums of 32 bits, or as many pairs of 16
         pass
     ivec izero()
     ivec iload(const int16_t* pairs)
@@ -26,6 +26,8 @@ cdef extern from *:
 cdef enum:
     STEPS = 32767
     CENTRE_SAMPLE = 9
+    IVECS = VECS // 2  # in a block
+    TOGETHER = 2 * LANES // IVECS  # queries in one pass, whose sums take half of the registers
 
 
 @cython.final
@@ -128,9 +130,9 @@ cdef class Sketch(Owner):
     ) noexcept nogil:
         """D'**2 from each point of a leaf to 16 others. Returns who has one below its radius.
 
-        Meanwhile it fetches the leaf `following`, a quarter in each pass.
+        Meanwhile it fetches the leaf `following`, a part in each pass.
         """
-        cdef Py_ssize_t pairs = self.pairs, pair, first
+        cdef Py_ssize_t pairs = self.pairs, pair, turn, first
         cdef const int16_t* own = self.codes + leaf * pairs * 2 * BLOCK
         cdef const int16_t* theirs = to.codes + other * pairs * 2 * BLOCK
         cdef const double* steps = to.steps + other * BLOCK
@@ -138,28 +140,30 @@ cdef class Sketch(Owner):
         cdef const double* own_steps = self.steps + leaf * BLOCK
         cdef const double* own_squares = self.squares + leaf * BLOCK
         cdef const int16_t* ahead = to.codes + following * pairs * 2 * BLOCK
-        cdef const int16_t* both
-        cdef ivec[4] left, right
-        cdef ivec left_codes, right_codes
+        cdef ivec[TOGETHER][IVECS] sums
+        cdef ivec[IVECS] codes
         cdef vec[VECS] powers
         cdef vec factor, square, least
         cdef unsigned near = 0
         cdef int i, v
-        for first in range(0, BLOCK, 4):
-            for i in range(4):
-                left[i] = right[i] = izero()
+        for turn in range(BLOCK // TOGETHER):
+            first = turn * TOGETHER
+            for i in range(TOGETHER):
+                for v in range(IVECS):
+                    sums[i][v] = izero()
             for pair in range(pairs):
                 prefetch(ahead)
-                ahead += BLOCK // 2
-                left_codes = iload(theirs + pair * 2 * BLOCK)
-                right_codes = iload(theirs + pair * 2 * BLOCK + BLOCK)
-                for i in range(4):
-                    both = own + 2 * (pair * BLOCK + first + i)
-                    left[i] = iadd_products(left[i], left_codes, both)
-                    right[i] = iadd_products(right[i], right_codes, both)
-            for i in range(4):
-                powers[0], powers[1] = ilower(left[i]), iupper(left[i])
-                powers[2], powers[3] = ilower(right[i]), iupper(right[i])
+                ahead += 2 * TOGETHER
+                for v in range(IVECS):
+                    codes[v] = iload(theirs + pair * 2 * BLOCK + v * 4 * LANES)
+                for i in range(TOGETHER):
+                    for v in range(IVECS):
+                        sums[i][v] = iadd_products(
+                            sums[i][v], codes[v], own + 2 * (pair * BLOCK + first + i)
+                        )
+            for i in range(TOGETHER):
+                for v in range(IVECS):
+                    powers[2 * v], powers[2 * v + 1] = ilower(sums[i][v]), iupper(sums[i][v])
                 factor, square = vsplat(2 * own_steps[first + i]), vsplat(own_squares[first + i])
                 for v in range(VECS):
                     powers[v] = vsub(
@@ -167,6 +171,6 @@ cdef class Sketch(Owner):
                         vmul(vmul(powers[v], factor), vload(steps + v * LANES)),
                     )
                     vstore(out + (first + i) * BLOCK + v * LANES, powers[v])
-                least = vmin(vmin(powers[0], powers[1]), vmin(powers[2], powers[3]))
+                least = lanewise_min(powers)
                 near |= <unsigned>(vless(least, vsplat(radii[first + i])) != 0) << (first + i)
         return near

@@ -37,16 +37,13 @@ cdef inline void _merge_runs(
 cdef inline void _sort_block(const Keyed* items, Py_ssize_t n, Keyed* out) noexcept nogil:
     """Sort up to 16 items by counting those that come before each."""
     cdef double[BLOCK] keys
-    cdef unsigned less
+    cdef unsigned earlier
     cdef Py_ssize_t i
-    cdef int v
     for i in range(BLOCK):
         keys[i] = items[i].key if i < n else INFINITY
     for i in range(n):
-        less = block_equal(keys, keys[i]) & ((1U << i) - 1)
-        for v in range(VECS):
-            less |= vless(vload(keys + v * LANES), vsplat(keys[i])) << (v * LANES)
-        out[count_bits(less)] = items[i]
+        earlier = block_equal(keys, keys[i]) & ((1U << i) - 1)
+        out[count_bits(earlier | block_below(keys, keys[i]))] = items[i]
 
 
 cdef Keyed* _merge_sort(Keyed* items, Keyed* spare, Py_ssize_t n) noexcept nogil:

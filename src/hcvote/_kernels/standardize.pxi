@@ -35,19 +35,22 @@ cdef void standardize_sample(const double* x, Py_ssize_t n, double* z) noexcept 
 cdef inline (double, double) shifted_sums(
     const double* x, Py_ssize_t n, double scale, double shift
 ) noexcept nogil:
-    """The sum of x * scale - shift, and of its squares."""
-    cdef vec offsets, totals = vsplat(0), squares = vsplat(0)
-    cdef double lanes[2 * LANES]
+    """The sum of x * scale - shift, and of its squares, in four strands on every CPU."""
+    cdef double[4] totals, squares
     cdef double offset
-    cdef Py_ssize_t i
-    for i in range(n // LANES):
-        offsets = vsub(vmul(vload(x + i * LANES), vsplat(scale)), vsplat(shift))
-        totals = vadd(totals, offsets)
-        squares = vadd(squares, vmul(offsets, offsets))
-    vstore(lanes, totals)
-    vstore(lanes + LANES, squares)
-    for i in range(n - n % LANES, n):
+    cdef Py_ssize_t i, k
+    fill(totals, 4, 0)
+    fill(squares, 4, 0)
+    for i in range(n // 4):
+        for k in range(4):
+            offset = x[4 * i + k] * scale - shift
+            totals[k] += offset
+            squares[k] += offset * offset
+    for i in range(n - n % 4, n):
         offset = x[i] * scale - shift
-        lanes[0] += offset
-        lanes[LANES] += offset * offset
-    return lanes[0] + lanes[1] + lanes[2] + lanes[3], lanes[4] + lanes[5] + lanes[6] + lanes[7]
+        totals[0] += offset
+        squares[0] += offset * offset
+    return (
+        totals[0] + totals[1] + totals[2] + totals[3],
+        squares[0] + squares[1] + squares[2] + squares[3],
+    )

@@ -33,10 +33,11 @@ cdef class Tabled(Source):
         """Copy 16 rows, from past their own block, down their columns."""
         cdef double* cells = self.cells
         cdef vec[LANES] tile
-        cdef Py_ssize_t stride = row_stride(self.n), j, i
+        cdef Py_ssize_t stride = row_stride(self.n), across, down, i, j
         cdef int k
-        for j in range(top + BLOCK, self.n, 4):
-            for i in range(top, top + BLOCK, 4):
+        for across in range((top + BLOCK) // LANES, vecs_for(self.n)):
+            for down in range(VECS):
+                i, j = top + down * LANES, across * LANES
                 for k in range(LANES):
                     tile[k] = vload(cells + (i + k) * stride + j)
                 vtranspose(tile)
@@ -50,11 +51,12 @@ cdef class Tabled(Source):
         cdef const double* row = self.cells + i * row_stride(self.n)
         cdef const int64_t* items = pool.items
         cdef double* out = sink.out
-        cdef Py_ssize_t count = pool.count, place
+        cdef Py_ssize_t count = pool.count, v, place
         cdef int roots = roots_of(&self.metric) if sink.root else 0
         cdef bint store = sink.action == STORE
         cdef vec x
-        for place in range(0, count, 4):
+        for v in range(vecs_for(count)):
+            place = v * LANES
             x = vgather(row, items + place)
             if roots:
                 x = vsqrt(x) if roots == 1 else vsqrt(vsqrt(x))

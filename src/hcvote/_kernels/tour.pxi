@@ -35,13 +35,14 @@ cdef class Tour(Pooled):
     cdef inline void _pull(self) noexcept nogil:
         cdef double* distances = self.distances
         cdef double* pulls = self.pulls
-        cdef Py_ssize_t i
+        cdef Py_ssize_t v, i
         cdef vec pull
         cdef Sink sink = Sink(distances, STORE, True, 0)
         self.measure(self.newest, &sink)
         if self.unit == 0:
             self.unit = distances[self.left // 2]
-        for i in range(0, self.left, 4):
+        for v in range(vecs_for(self.left)):
+            i = v * LANES
             pull = _squared(_squared(vdiv(vsplat(self.unit), vload(distances + i))))
             vstore(pulls + i, vsub(vload(pulls + i), vmin(pull, vsplat(1e290))))
 

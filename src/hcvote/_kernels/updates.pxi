@@ -44,7 +44,7 @@ cdef inline double _combine_as(
             x = combined(linkage, update, vload(kept + i), vload(dropped + i))
             vstore(out + i, x)
             least[v] = vmin(least[v], x)
-    return vleast(vmin(vmin(least[0], least[1]), vmin(least[2], least[3])))
+    return vleast(lanewise_min(least))
 
 
 cdef inline double combine(
@@ -65,8 +65,9 @@ cdef inline double* ward_costs(
     const double* row, const double* inverse_widths, double own, Span span, double* out
 ) noexcept nogil:
     """What Ward's linkage compares: half the squares of its distances."""
-    cdef Py_ssize_t i
-    for i in range(span.start, span.stop, 4):
+    cdef Py_ssize_t v, i
+    for v in range(vecs_for(span.stop - span.start)):
+        i = span.start + v * LANES
         vstore(out + i, vdiv(vload(row + i), vadd(vload(inverse_widths + i), vsplat(own))))
     return out
 
@@ -91,8 +92,9 @@ cdef inline void combine_weighed(
     """`combine` for rows from `weigh_squares`. Their own clusters lie at a and b."""
     cdef vec between = vsplat(kept[b]), own = vsplat(widths[b])
     cdef vec both = vsplat(widths[a] + widths[b]), x, other, unit, toward
-    cdef Py_ssize_t i
-    for i in range(0, count, 4):
+    cdef Py_ssize_t v, i
+    for v in range(vecs_for(count)):
+        i = v * LANES
         x, other = vload(kept + i), vload(widths + i)
         unit = vdiv(vsplat(1), vadd(both, other))
         toward = vmul(vmul(vadd(own, other), unit), vsub(vload(dropped + i), x))

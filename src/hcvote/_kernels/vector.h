@@ -1,5 +1,5 @@
-/* CPU detection and vector primitives. A vec is four doubles on every CPU, and each operation
-   rounds as IEEE 754 says, so all variants give the same bits. Given a NaN, vmin and vmax return b. */
+/* CPU detection and vector primitives. A vec is LANES doubles, and each operation rounds as
+   IEEE 754 says, so all variants give the same bits. Given a NaN, vmin and vmax return b. */
 #ifndef HCVOTE_VECTOR_H
 #define HCVOTE_VECTOR_H
 
@@ -21,77 +21,133 @@ PRIMITIVE void prefetch(const void *p) { __builtin_prefetch(p); }
 #endif
 
 PRIMITIVE uint64_t bits_of(double x) { uint64_t bits; memcpy(&bits, &x, sizeof bits); return bits; }
+PRIMITIVE double from_bits(uint64_t bits) { double x; memcpy(&x, &bits, sizeof x); return x; }
 
-/* AVX2 with FMA, and only if the operating system also saves the wide registers. */
-static inline int cpu_has_avx2(void) {
+/* 1 for AVX2 with FMA, and 2 for AVX-512, if the operating system also saves the wide registers.
+   Asking for VBMI2 leaves out the first AVX-512 CPUs, which lower their clock for it. */
+static inline int cpu_level(void) {
 #if defined(_MSC_VER) && defined(_M_X64)
+    const unsigned f_dq_cd_bw_vl = 0xD0030000u, vbmi2_vnni = 0x840u;
     int r[4];
     __cpuid(r, 1);
     if (((r[2] >> 27) & 3) != 3 || !((r[2] >> 12) & 1) || (_xgetbv(0) & 6) != 6) return 0;
     __cpuidex(r, 7, 0);
-    return (r[1] >> 5) & 1;
+    if (!((r[1] >> 5) & 1)) return 0;
+    return 1 + !(~r[1] & f_dq_cd_bw_vl || ~r[2] & vbmi2_vnni || ~_xgetbv(0) & 0xE0);
 #elif defined(__x86_64__)
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#define HAS(feature) __builtin_cpu_supports(feature)
+    if (!(HAS("avx2") && HAS("fma"))) return 0;
+    return 1 + (HAS("avx512dq") && HAS("avx512bw") && HAS("avx512vl") && HAS("avx512vbmi2")
+                && HAS("avx512vnni"));
 #else
     return 0;
 #endif
 }
 
+PRIMITIVE int32_t pair_at(const int16_t *p) { int32_t both; memcpy(&both, p, sizeof both); return both; }
+
 #ifdef __AVX2__
 #include <immintrin.h>
 
+#ifdef __AVX512F__
+#define LANES 8
+#define WIDE(name) _mm512_##name
+typedef __m512d vec;
+typedef __m512i ivec;
+#else
+#define LANES 4
+#define WIDE(name) _mm256_##name
 typedef __m256d vec;
+typedef __m256i ivec;
+#endif
 
-PRIMITIVE vec vload(const double *p) { return _mm256_loadu_pd(p); }
+PRIMITIVE vec vload(const double *p) { return WIDE(loadu_pd)(p); }
+PRIMITIVE void vstore(double *p, vec a) { WIDE(storeu_pd)(p, a); }
+PRIMITIVE vec vsplat(double x) { return WIDE(set1_pd)(x); }
+PRIMITIVE vec vadd(vec a, vec b) { return WIDE(add_pd)(a, b); }
+PRIMITIVE vec vsub(vec a, vec b) { return WIDE(sub_pd)(a, b); }
+PRIMITIVE vec vsub_on_multiplier(vec a, vec b) { return WIDE(fnmadd_pd)(b, vsplat(1), a); }
+PRIMITIVE vec vmul(vec a, vec b) { return WIDE(mul_pd)(a, b); }
+PRIMITIVE vec vdiv(vec a, vec b) { return WIDE(div_pd)(a, b); }
+PRIMITIVE vec vmin(vec a, vec b) { return WIDE(min_pd)(a, b); }
+PRIMITIVE vec vmax(vec a, vec b) { return WIDE(max_pd)(a, b); }
+PRIMITIVE vec vabs(vec a) { return WIDE(andnot_pd)(vsplat(-0.0), a); }
+PRIMITIVE vec vsqrt(vec a) { return WIDE(sqrt_pd)(a); }
+PRIMITIVE double vfirst(vec a) { return WIDE(cvtsd_f64)(a); }
+PRIMITIVE vec vtag(vec a, int64_t mask, int64_t tag) {
+    return WIDE(or_pd)(WIDE(andnot_pd)(vsplat(from_bits(mask)), a), vsplat(from_bits(tag)));
+}
+PRIMITIVE double least_of_four(__m256d a) {
+    __m128d half = _mm_min_pd(_mm256_castpd256_pd128(a), _mm256_extractf128_pd(a, 1));
+    return _mm_cvtsd_f64(_mm_min_sd(half, _mm_unpackhi_pd(half, half)));
+}
+PRIMITIVE ivec izero(void) { return WIDE(set1_epi32)(0); }
+
+#ifdef __AVX512F__
+
 PRIMITIVE vec vgather(const double *p, const int64_t *at) { /* faster than the instruction */
+    return _mm512_setr_pd(p[at[0]], p[at[1]], p[at[2]], p[at[3]], p[at[4]], p[at[5]], p[at[6]], p[at[7]]);
+}
+PRIMITIVE vec vmax_abs(vec a, vec b) { return _mm512_range_pd(a, b, 0xB); }
+PRIMITIVE unsigned vless(vec a, vec b) { return _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ); }
+PRIMITIVE unsigned vequal(vec a, vec b) { return _mm512_cmp_pd_mask(a, b, _CMP_EQ_OQ); }
+PRIMITIVE vec vif_differ(vec a, vec b, vec yes, vec no) {
+    return _mm512_mask_blend_pd(_mm512_cmp_pd_mask(a, b, _CMP_NEQ_OQ), no, yes);
+}
+PRIMITIVE double vleast(vec a) {
+    return least_of_four(_mm256_min_pd(_mm512_castpd512_pd256(a), _mm512_extractf64x4_pd(a, 1)));
+}
+PRIMITIVE void vtranspose(vec *rows) {
+    vec pairs[8], fours[8];
+    for (int i = 0; i < 4; i++) {
+        pairs[i] = _mm512_unpacklo_pd(rows[2 * i], rows[2 * i + 1]);
+        pairs[i + 4] = _mm512_unpackhi_pd(rows[2 * i], rows[2 * i + 1]);
+    }
+    for (int i = 0; i < 4; i++) {
+        fours[i] = _mm512_shuffle_f64x2(pairs[2 * i], pairs[2 * i + 1], 0x88);
+        fours[i + 4] = _mm512_shuffle_f64x2(pairs[2 * i], pairs[2 * i + 1], 0xDD);
+    }
+    for (int i = 0; i < 4; i++) {
+        rows[i] = _mm512_shuffle_f64x2(fours[2 * i], fours[2 * i + 1], 0x88);
+        rows[i + 4] = _mm512_shuffle_f64x2(fours[2 * i], fours[2 * i + 1], 0xDD);
+    }
+}
+PRIMITIVE ivec iload(const int16_t *p) { return _mm512_loadu_si512(p); }
+PRIMITIVE ivec iadd_products(ivec sums, ivec pairs, const int16_t *pair) {
+    return _mm512_dpwssd_epi32(sums, pairs, _mm512_set1_epi32(pair_at(pair)));
+}
+PRIMITIVE vec ilower(ivec sums) { return _mm512_cvtepi32_pd(_mm512_castsi512_si256(sums)); }
+PRIMITIVE vec iupper(ivec sums) { return _mm512_cvtepi32_pd(_mm512_extracti64x4_epi64(sums, 1)); }
+
+#else
+
+PRIMITIVE vec vgather(const double *p, const int64_t *at) {
     return _mm256_setr_pd(p[at[0]], p[at[1]], p[at[2]], p[at[3]]);
 }
-PRIMITIVE void vstore(double *p, vec a) { _mm256_storeu_pd(p, a); }
-PRIMITIVE vec vsplat(double x) { return _mm256_set1_pd(x); }
-PRIMITIVE vec vadd(vec a, vec b) { return _mm256_add_pd(a, b); }
-PRIMITIVE vec vsub(vec a, vec b) { return _mm256_sub_pd(a, b); }
-PRIMITIVE vec vsub_on_multiplier(vec a, vec b) { return _mm256_fnmadd_pd(b, vsplat(1), a); }
-PRIMITIVE vec vmul(vec a, vec b) { return _mm256_mul_pd(a, b); }
-PRIMITIVE vec vdiv(vec a, vec b) { return _mm256_div_pd(a, b); }
-PRIMITIVE vec vmin(vec a, vec b) { return _mm256_min_pd(a, b); }
-PRIMITIVE vec vmax(vec a, vec b) { return _mm256_max_pd(a, b); }
-PRIMITIVE vec vabs(vec a) { return _mm256_andnot_pd(vsplat(-0.0), a); }
-PRIMITIVE vec vsqrt(vec a) { return _mm256_sqrt_pd(a); }
+PRIMITIVE vec vmax_abs(vec a, vec b) { return vmax(a, vabs(b)); }
 PRIMITIVE unsigned vless(vec a, vec b) { return _mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LT_OQ)); }
 PRIMITIVE unsigned vequal(vec a, vec b) { return _mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_EQ_OQ)); }
 PRIMITIVE vec vif_differ(vec a, vec b, vec yes, vec no) {
     return _mm256_blendv_pd(no, yes, _mm256_cmp_pd(a, b, _CMP_NEQ_OQ));
 }
-PRIMITIVE vec vtag(vec a, int64_t mask, int64_t tag) {
-    a = _mm256_andnot_pd(_mm256_castsi256_pd(_mm256_set1_epi64x(mask)), a);
-    return _mm256_or_pd(a, _mm256_castsi256_pd(_mm256_set1_epi64x(tag)));
-}
-PRIMITIVE double vfirst(vec a) { return _mm256_cvtsd_f64(a); }
-PRIMITIVE double vleast(vec a) {
-    __m128d half = _mm_min_pd(_mm256_castpd256_pd128(a), _mm256_extractf128_pd(a, 1));
-    return _mm_cvtsd_f64(_mm_min_sd(half, _mm_unpackhi_pd(half, half)));
-}
+PRIMITIVE double vleast(vec a) { return least_of_four(a); }
 PRIMITIVE void vtranspose(vec *rows) {
     vec a = _mm256_unpacklo_pd(rows[0], rows[1]), b = _mm256_unpackhi_pd(rows[0], rows[1]);
     vec c = _mm256_unpacklo_pd(rows[2], rows[3]), d = _mm256_unpackhi_pd(rows[2], rows[3]);
     rows[0] = _mm256_permute2f128_pd(a, c, 0x20), rows[2] = _mm256_permute2f128_pd(a, c, 0x31);
     rows[1] = _mm256_permute2f128_pd(b, d, 0x20), rows[3] = _mm256_permute2f128_pd(b, d, 0x31);
 }
-
-typedef __m256i ivec; /* eight 32-bit sums, or eight pairs of 16-bit integers */
-
-PRIMITIVE ivec izero(void) { return _mm256_setzero_si256(); }
 PRIMITIVE ivec iload(const int16_t *p) { return _mm256_loadu_si256((const ivec *)p); }
 PRIMITIVE ivec iadd_products(ivec sums, ivec pairs, const int16_t *pair) {
-    int32_t both;
-    memcpy(&both, pair, sizeof both);
-    return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi32(both)));
+    return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi32(pair_at(pair))));
 }
 PRIMITIVE vec ilower(ivec sums) { return _mm256_cvtepi32_pd(_mm256_castsi256_si128(sums)); }
 PRIMITIVE vec iupper(ivec sums) { return _mm256_cvtepi32_pd(_mm256_extracti128_si256(sums, 1)); }
 
+#endif
 #else /* Plain C, which compilers turn into SSE2 or NEON. */
 
+#define LANES 4
 typedef struct { double x[4]; } vec;
 
 #define EACH_LANE for (int i = 0; i < 4; i++)
@@ -110,15 +166,13 @@ PRIMITIVE vec vdiv(vec a, vec b) LANEWISE(a.x[i] / b.x[i])
 PRIMITIVE vec vmin(vec a, vec b) LANEWISE(a.x[i] < b.x[i] ? a.x[i] : b.x[i])
 PRIMITIVE vec vmax(vec a, vec b) LANEWISE(a.x[i] > b.x[i] ? a.x[i] : b.x[i])
 PRIMITIVE vec vabs(vec a) LANEWISE(fabs(a.x[i]))
+PRIMITIVE vec vmax_abs(vec a, vec b) { return vmax(a, vabs(b)); }
 PRIMITIVE vec vsqrt(vec a) LANEWISE(sqrt(a.x[i]))
 PRIMITIVE unsigned vless(vec a, vec b) LANE_BITS(a.x[i] < b.x[i])
 PRIMITIVE unsigned vequal(vec a, vec b) LANE_BITS(a.x[i] == b.x[i])
 PRIMITIVE vec vif_differ(vec a, vec b, vec yes, vec no)
     LANEWISE(a.x[i] < b.x[i] || a.x[i] > b.x[i] ? yes.x[i] : no.x[i])
-PRIMITIVE vec vtag(vec a, int64_t mask, int64_t tag) {
-    EACH_LANE { uint64_t bits = (bits_of(a.x[i]) & ~mask) | tag; memcpy(a.x + i, &bits, sizeof bits); }
-    return a;
-}
+PRIMITIVE vec vtag(vec a, int64_t mask, int64_t tag) LANEWISE(from_bits((bits_of(a.x[i]) & ~mask) | tag))
 PRIMITIVE double vfirst(vec a) { return a.x[0]; }
 PRIMITIVE double vleast(vec a) {
     double low = a.x[0] < a.x[2] ? a.x[0] : a.x[2], high = a.x[1] < a.x[3] ? a.x[1] : a.x[3];
@@ -135,8 +189,7 @@ PRIMITIVE void vtranspose(vec *rows) {
 typedef union { __m128i half[2]; int32_t x[8]; } ivec;
 
 PRIMITIVE ivec iadd_products(ivec sums, ivec pairs, const int16_t *pair) {
-    int32_t both;
-    memcpy(&both, pair, sizeof both);
+    int32_t both = pair_at(pair);
     for (int i = 0; i < 2; i++)
         sums.half[i] = _mm_add_epi32(sums.half[i], _mm_madd_epi16(pairs.half[i], _mm_set1_epi32(both)));
     return sums;
@@ -145,8 +198,7 @@ PRIMITIVE ivec iadd_products(ivec sums, ivec pairs, const int16_t *pair) {
 typedef struct { int32_t x[8]; } ivec;
 
 PRIMITIVE ivec iadd_products(ivec sums, ivec pairs, const int16_t *pair) {
-    int32_t both;
-    memcpy(&both, pair, sizeof both);
+    int32_t both = pair_at(pair);
     for (int i = 0; i < 8; i++)
         sums.x[i] += (int16_t)pairs.x[i] * (int16_t)both + (pairs.x[i] >> 16) * (both >> 16);
     return sums;

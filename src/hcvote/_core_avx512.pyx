@@ -1,0 +1,3 @@
+"""The same kernels, compiled for AVX-512."""
+
+include "_core.pyx"
