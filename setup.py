@@ -17,6 +17,8 @@ STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 # Contracting into multiply-adds would change last bits, and so the order of near-tied merges.
 EXACT = ["/O2", "/fp:precise"] if MSVC else ["-O3", "-ffp-contract=off", "-fno-math-errno"]
+# The sums of a sweep stay in registers only if their loop is unrolled.
+UNROLL = [] if MSVC or CHECKS else ["--param=max-completely-peeled-insns=1000"]
 DEBUG = [] if MSVC or CHECKS else ["-g0"]
 MODULES = {"_cpu": [], "_core": []}
 if PLATFORM in ("linux-x86_64", "win-amd64"):
@@ -31,7 +33,7 @@ extensions = [
         [f"src/hcvote/{name}.pyx"],
         include_dirs=["src/hcvote/_kernels"],
         depends=glob("src/hcvote/_kernels/*.h"),
-        extra_compile_args=EXACT + DEBUG + flags,
+        extra_compile_args=EXACT + UNROLL + DEBUG + flags,
         define_macros=[("Py_LIMITED_API", "0x030B0000")] * STABLE_ABI,
         py_limited_api=STABLE_ABI,
     )

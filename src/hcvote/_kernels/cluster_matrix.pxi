@@ -72,15 +72,20 @@ cdef class ClusterMembers(Owner):
         cdef Py_ssize_t i, j = max(start, self._starts[b]), end
         cdef Action action = KEEP_GREATER if self.complete else ADD_WEIGHTED
         cdef double total
+        cdef Sweeps sweeps
         if j >= stop:
             return
         start = j // BLOCK * BLOCK
         fill(totals, padded(stop - start), 0)
+        start_sweeps(
+            &sweeps, &self.members.metric, self.members.block_of(start), blocks_for(stop - start)
+        )
         for i in range(self._starts[a], self._starts[a + 1]):
-            sweep(
-                &self.members.metric, ToPoints(self.members.row(i), self.members.block_of(start)),
-                blocks_for(stop - start), Sink(totals, action, not self.complete, self.weights[i]),
+            add_sweep(
+                &sweeps, self.members.row(i),
+                Sink(totals, action, not self.complete, self.weights[i]),
             )
+        finish_sweeps(&sweeps)
         while j < stop:
             end, total = min(stop, self._starts[b + 1]), row[b]
             if self.complete:

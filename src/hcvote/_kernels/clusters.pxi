@@ -215,13 +215,16 @@ cdef class Clusters(Owner):
         cdef Py_ssize_t n_blocks = blocks_for(packed.count), i
         cdef int64_t member = other.members.first
         cdef double total = 0
+        cdef Sweeps sweeps
         fill(packed.totals, n_blocks * BLOCK, 0)
+        start_sweeps(&sweeps, &self.metric, packed.blocks, n_blocks)
         while member >= 0:
-            sweep(
-                &self.metric, ToPoints(self._row(member), packed.blocks), n_blocks,
+            add_sweep(
+                &sweeps, self._row(member),
                 Sink(packed.totals, ADD_WEIGHTED, True, self.weights[member]),
             )
             member = self.next_member[member]
+        finish_sweeps(&sweeps)
         for i in range(packed.count):
             total += packed.weights[i] * packed.totals[i]
         packed.work += (n_blocks + 1) * other.members.count

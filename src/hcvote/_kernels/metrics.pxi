@@ -35,6 +35,13 @@ ctypedef struct ToPoints:
     const double* query
     const double* blocks
 
+cdef enum:
+    SEVERAL = 8 // VECS  # queries, whose eight sums share their loads and hide each other's latency
+
+ctypedef struct SeveralToPoints:
+    (const double*)[SEVERAL] queries
+    const double* blocks
+
 ctypedef struct ToBoxes:
     const double* query_low
     const double* query_high
@@ -43,6 +50,7 @@ ctypedef struct ToBoxes:
 
 ctypedef fused Targets:
     ToPoints
+    SeveralToPoints
     ToBoxes
 
 # Tags that make the compiler write one loop for each kind of term.
@@ -80,11 +88,19 @@ cdef extern from *:
     const double ROUNDING_MARGIN "1e-13"
 
 
-cdef inline Pair _operands(Targets to, Py_ssize_t column, Py_ssize_t at) noexcept nogil:
+cdef inline Py_ssize_t _place(Py_ssize_t column, int v) noexcept nogil:
+    """Within a block. Sum v belongs to query v // VECS."""
+    return column * BLOCK + v % VECS * LANES
+
+
+cdef inline Pair _operands(Targets to, Py_ssize_t base, Py_ssize_t column, int v) noexcept nogil:
     """The coordinates to compare: for boxes, the nearest that the two intervals hold."""
+    cdef Py_ssize_t at = base + _place(column, v)
     cdef Pair pair
     if Targets is ToPoints:
         pair.a, pair.b = vsplat(to.query[column]), vload(to.blocks + at)
+    elif Targets is SeveralToPoints:
+        pair.a, pair.b = vsplat(to.queries[v // VECS][column]), vload(to.blocks + at)
     else:
         pair.a = vsplat(to.query_low[column])
         pair.b = vmin(vmax(pair.a, vload(to.low + at)), vload(to.high + at))
@@ -129,19 +145,19 @@ cdef vec _raised(vec base, double p) noexcept nogil:
 
 
 cdef inline vec _gap(
-    Term* term, Targets to, Py_ssize_t column, Py_ssize_t at, int v
+    Term* term, Targets to, Py_ssize_t base, Py_ssize_t column, int v
 ) noexcept nogil:
     """The difference of the operands up to its sign, and for a ratio in units of their size."""
     cdef bint balance = Term is Absolute or Term is Largest or (Term is Square and v & 1)
-    cdef Pair pair = _operands(to, column, at)
+    cdef Pair pair = _operands(to, base, column, v)
     if Term is Ratio:
         return vdiv(vsub(pair.a, pair.b), _magnitude(pair, NEGLIGIBLE))
     elif Term is GuardedRatio:
         return vdiv(vsub(pair.a, pair.b), vmax(_magnitude(pair, 0), vsplat(SMALLEST)))
     elif Targets is ToBoxes:  # in fewer steps than finding the operands takes
         return vmax(vsplat(0), vmax(
-            vsub(vload(to.low + at), vsplat(to.query_high[column])),
-            vsub(vsplat(to.query_low[column]), vload(to.high + at)),
+            vsub(vload(to.low + base + _place(column, v)), vsplat(to.query_high[column])),
+            vsub(vsplat(to.query_low[column]), vload(to.high + base + _place(column, v))),
         ))
     else:
         return vsub_on_multiplier(pair.a, pair.b) if balance else vsub(pair.a, pair.b)
@@ -158,13 +174,15 @@ cdef inline vec _add_term(Term* term, vec total, vec gap) noexcept nogil:
         return vmax_abs(total, gap)
 
 
-cdef vec _minkowski(const Metric* metric, Targets to, Py_ssize_t at, vec largest) noexcept nogil:
+cdef vec _minkowski(
+    const Metric* metric, Targets to, Py_ssize_t base, int v, vec largest
+) noexcept nogil:
     """Measured in the largest gap, no term can overflow and none that matters can vanish."""
     cdef vec total = vsplat(0), unit = vmax(largest, vsplat(SMALLEST))
     cdef Py_ssize_t column
     cdef vec gap
     for column in range(metric.columns):
-        gap = vabs(_gap(<GuardedPower*>NULL, to, column, at + column * BLOCK, 0))
+        gap = vabs(_gap(<GuardedPower*>NULL, to, base, column, v))
         total = vadd(total, _raised(vdiv(gap, unit), metric.p))
     return vmul(largest, _raised(total, 1 / metric.p))
 
@@ -177,82 +195,89 @@ cdef inline int roots_of(const Metric* metric) noexcept nogil:
 
 
 cdef void _sweep(
-    Term* term, const Metric* metric, Targets* targets, Py_ssize_t n_blocks, const Sink* into
+    Term* term, const Metric* metric, Targets* targets, Py_ssize_t n_blocks, const Sink* sinks
 ) noexcept nogil:
+    """Each query has a sink. They differ only in `out` and `weight`."""
     # Structs come by address: a copy made for the call would stall on their fresh stores.
     cdef Targets to = targets[0]
-    cdef Sink sink = into[0]
-    cdef Py_ssize_t columns = metric.columns, block, column, paired = 0, base, at
-    cdef bint root = sink.root and roots_of(metric)
-    cdef vec[VECS] totals
-    cdef vec total, weight = vsplat(sink.weight)
-    cdef double* out = sink.out
-    cdef int v
+    cdef Action action = sinks.action
+    cdef Py_ssize_t columns = metric.columns, block, column, paired = 0, base
+    cdef bint root = sinks.root and roots_of(metric)
+    cdef int sums = SEVERAL * VECS if Targets is SeveralToPoints else VECS, v
+    cdef vec[SEVERAL * VECS] totals
+    cdef vec total
+    cdef double* out
     if Term is Ratio:
         paired = columns & ~1
     for block in range(n_blocks):
         base = block * columns * BLOCK
-        for v in range(VECS):
+        for v in range(sums):
             totals[v] = vsplat(0)
         for column in range(0, paired, 2):
-            for v in range(VECS):
-                at = base + column * BLOCK + v * LANES
+            for v in range(sums):
                 total = _two_ratios(
-                    _operands(to, column, at), _operands(to, column + 1, at + BLOCK)
+                    _operands(to, base, column, v), _operands(to, base, column + 1, v)
                 )
                 totals[v] = vadd(totals[v], total)
         for column in range(paired, columns):
-            for v in range(VECS):
-                at = base + column * BLOCK + v * LANES
-                totals[v] = _add_term(term, totals[v], _gap(term, to, column, at, v))
+            for v in range(sums):
+                totals[v] = _add_term(term, totals[v], _gap(term, to, base, column, v))
 
         if Term is GuardedPower:
-            for v in range(VECS):
-                totals[v] = _minkowski(metric, to, base + v * LANES, totals[v])
+            for v in range(sums):
+                totals[v] = _minkowski(metric, to, base, v, totals[v])
         if Targets is ToBoxes and (Term is Ratio or Term is GuardedRatio or Term is GuardedPower):
             # These formulas round without keeping order, so a bound needs a margin. The greatest
             # divergence is exact, and so common that it must still prune.
-            for v in range(VECS):
+            for v in range(sums):
                 total = vmul(totals[v], vsplat(1 - ROUNDING_MARGIN))
                 if Term is not GuardedPower:
                     total = vif_differ(totals[v], vsplat(columns), total, totals[v])
                 totals[v] = total
         if root:
-            for v in range(VECS):
+            for v in range(sums):
                 totals[v] = vsqrt(vsqrt(totals[v])) if Term is Fourth else vsqrt(totals[v])
 
-        if Targets is ToBoxes or sink.action == STORE:
-            for v in range(VECS):
-                vstore(out + v * LANES, totals[v])
-        elif sink.action == ADD_WEIGHTED:
-            for v in range(VECS):
-                vstore(out + v * LANES, vadd(vload(out + v * LANES), vmul(weight, totals[v])))
-        elif sink.action == KEEP_LESSER:
-            for v in range(VECS):
-                vstore(out + v * LANES, vmin(vload(out + v * LANES), totals[v]))
+        if Targets is ToBoxes or action == STORE:
+            for v in range(sums):
+                vstore(sinks[v // VECS].out + _place(block, v), totals[v])
+        elif action == ADD_WEIGHTED:
+            for v in range(sums):
+                out = sinks[v // VECS].out + _place(block, v)
+                vstore(out, vadd(vload(out), vmul(vsplat(sinks[v // VECS].weight), totals[v])))
+        elif action == KEEP_LESSER:
+            for v in range(sums):
+                out = sinks[v // VECS].out + _place(block, v)
+                vstore(out, vmin(vload(out), totals[v]))
         else:
-            for v in range(VECS):
-                vstore(out + v * LANES, vmax(vload(out + v * LANES), totals[v]))
-        out += BLOCK
+            for v in range(sums):
+                out = sinks[v // VECS].out + _place(block, v)
+                vstore(out, vmax(vload(out), totals[v]))
+
+
+cdef inline void sweep_into(
+    const Metric* metric, Targets* to, Py_ssize_t n_blocks, const Sink* sinks
+) noexcept nogil:
+    if metric.formula == EUCLIDEAN or metric.formula == SQEUCLIDEAN:
+        _sweep(<Square*>NULL, metric, to, n_blocks, sinks)
+    elif metric.formula == CITYBLOCK:
+        _sweep(<Absolute*>NULL, metric, to, n_blocks, sinks)
+    elif metric.formula == L4:
+        _sweep(<Fourth*>NULL, metric, to, n_blocks, sinks)
+    elif metric.formula == CHEBYSHEV:
+        _sweep(<Largest*>NULL, metric, to, n_blocks, sinks)
+    elif metric.formula == DIVERGENCE:
+        _sweep(<Ratio*>NULL, metric, to, n_blocks, sinks)
+    elif metric.formula == GUARDED_DIVERGENCE:
+        _sweep(<GuardedRatio*>NULL, metric, to, n_blocks, sinks)
+    else:
+        _sweep(<GuardedPower*>NULL, metric, to, n_blocks, sinks)
 
 
 cdef inline void sweep(
-    const Metric* metric, Targets to, Py_ssize_t n_blocks, Sink sink
+    const Metric* metric, ToPoints to, Py_ssize_t n_blocks, Sink sink
 ) noexcept nogil:
-    if metric.formula == EUCLIDEAN or metric.formula == SQEUCLIDEAN:
-        _sweep(<Square*>NULL, metric, &to, n_blocks, &sink)
-    elif metric.formula == CITYBLOCK:
-        _sweep(<Absolute*>NULL, metric, &to, n_blocks, &sink)
-    elif metric.formula == L4:
-        _sweep(<Fourth*>NULL, metric, &to, n_blocks, &sink)
-    elif metric.formula == CHEBYSHEV:
-        _sweep(<Largest*>NULL, metric, &to, n_blocks, &sink)
-    elif metric.formula == DIVERGENCE:
-        _sweep(<Ratio*>NULL, metric, &to, n_blocks, &sink)
-    elif metric.formula == GUARDED_DIVERGENCE:
-        _sweep(<GuardedRatio*>NULL, metric, &to, n_blocks, &sink)
-    else:
-        _sweep(<GuardedPower*>NULL, metric, &to, n_blocks, &sink)
+    sweep_into(metric, &to, n_blocks, &sink)
 
 
 cdef inline void distances_to(
@@ -269,7 +294,8 @@ cdef inline void powers_to(
 
 cdef inline void bounds_to(const Metric* metric, ToBoxes boxes, double* out) noexcept nogil:
     """For 16 boxes, a power that no pair of points in the box and the query's box falls below."""
-    sweep(metric, boxes, 1, Sink(out, STORE, False, 0))
+    cdef Sink sink = Sink(out, STORE, False, 0)
+    sweep_into(metric, &boxes, 1, &sink)
 
 
 cdef inline double to_distance(const Metric* metric, double power) noexcept nogil:

@@ -291,8 +291,14 @@ cdef class ScanFinder(RowFinder):
         pack_rows(self.blocks, self.metric.columns, points.rows, &order[0], points.n)
 
     cdef void read(self, Py_ssize_t block, double* out) noexcept nogil:
-        cdef Py_ssize_t n = self.points.n, i
-        for i in range(block * BLOCK, min(n, (block + 1) * BLOCK)):
-            powers_to(&self.metric, self.points.row(self.order[i]), self.blocks, blocks_for(n), out)
-            fill(out + n, padded(n) - n, INFINITY)
-            out += row_stride(n)
+        cdef Py_ssize_t n = self.points.n, count = min(<Py_ssize_t>BLOCK, n - block * BLOCK), i
+        cdef Sweeps sweeps
+        start_sweeps(&sweeps, &self.metric, self.blocks, blocks_for(n))
+        for i in range(count):
+            add_sweep(
+                &sweeps, self.points.row(self.order[block * BLOCK + i]),
+                Sink(out + i * row_stride(n), STORE, False, 0),
+            )
+        finish_sweeps(&sweeps)
+        for i in range(count):
+            fill(out + i * row_stride(n) + n, padded(n) - n, INFINITY)

@@ -127,8 +127,11 @@ cdef class LeafSearch(Owner):
         """The powers from some queries to another leaf."""
         cdef Py_ssize_t columns = self.metric.columns
         cdef const double* block = self.tree.levels[0].low + other * BLOCK * columns
+        cdef Sweeps sweeps
         cdef int i
+        start_sweeps(&sweeps, &self.metric, block, 1)
         while near:
             i, near = lowest_bit(near), near & (near - 1)
-            powers_to(&self.metric, self.rows[i], block, 1, self.powers + i * BLOCK)
+            add_sweep(&sweeps, self.rows[i], Sink(&self.powers[i * BLOCK], STORE, False, 0))
             self.work += self.sweep_work
+        finish_sweeps(&sweeps)

@@ -122,16 +122,21 @@ cdef class Computed(Source):
         """`rows`, with the points packed elsewhere."""
         cdef Py_ssize_t step = points_in_cache(&self.metric), stride = row_stride(self.n), i
         cdef Span tile = Span(targets.start, targets.start)
-        cdef double* row
+        cdef Sweeps sweeps
         while tile.stop < targets.stop:
-            tile, row = Span(tile.stop, min(tile.stop + step, targets.stop)), out
-            for i in range(items.start, items.stop):
-                sweep(
-                    &self.metric, ToPoints(self._point(i), blocks + tile.start * self.columns),
-                    blocks_for(tile.stop - tile.start), Sink(row + tile.start, STORE, form.root, 0),
+            tile = Span(tile.stop, min(tile.stop + step, targets.stop))
+            start_sweeps(
+                &sweeps, &self.metric, blocks + tile.start * self.columns,
+                blocks_for(tile.stop - tile.start),
+            )
+            for i in range(items.stop - items.start):
+                add_sweep(
+                    &sweeps, self._point(items.start + i),
+                    Sink(out + i * stride + tile.start, STORE, form.root, 0),
                 )
-                square(row, tile, form)
-                row += stride
+            finish_sweeps(&sweeps)
+            for i in range(items.stop - items.start if form.scale else 0):
+                square(out + i * stride, tile, form)
 
     cdef void row_to_pool(self, Py_ssize_t i, const Pool* pool, const Sink* sink) noexcept nogil:
         sweep(&self.metric, ToPoints(self._point(i), pool.blocks), blocks_for(pool.count), sink[0])
