@@ -1,4 +1,4 @@
-"""Large inputs: time, peak memory, growth and thread scaling. Linux only."""
+"""Large inputs: time, peak memory and growth. Linux only."""
 
 import argparse
 import multiprocessing
@@ -98,25 +98,6 @@ def vote():
     report("Peer, blobs 20,000 × 2", *alone(partial(peers.pipeline, threads=2), blobs, 20_000, 2))
 
 
-def threads():
-    print_header("Call", "Input", "One thread", "Two", "Gain")
-    for name, call, make, *shape in [
-        ("`vote`", hcvote.vote, blobs, 2000, 8),
-        ("`vote`", hcvote.vote, blobs, 10_000, 2),
-        ("`vote`", hcvote.vote, gaussian, 6000, 32),
-        ("single", tree("single"), uniform, 300_000, 4),
-        ("complete", tree("complete"), uniform, 300_000, 2),
-        ("average", tree("average"), uniform, 50_000, 2),
-        ("average", tree("average"), gaussian, 5000, 200),
-        ("ward", tree("ward"), gaussian, 8000, 40),
-        ("ward", tree("ward"), uniform, 300_000, 4),
-    ]:
-        X = make(*shape)
-        times, _ = race(*(partial(call, X, n_jobs=count) for count in (1, 2)), budget=3)
-        label = "{} {:,} × {}".format(make.__name__, *shape)
-        print_row(name, label, *map(duration, times), f"{times[0] / times[1]:.2f}")
-
-
 def awkward():
     print_header("`vote`, two threads", "Time", "Peak MB", "A tenth of the size")
     for make, small, large in [
@@ -132,7 +113,7 @@ def awkward():
 
 
 if __name__ == "__main__":
-    parts = {f.__name__: f for f in (single, growth, average, vote, threads, awkward, million)}
+    parts = {f.__name__: f for f in (single, growth, average, vote, awkward, million)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     for part in parser.parse_args().parts:
