@@ -26,6 +26,14 @@ def test_zeros_copies_and_mixed_signs(metric):
         assert_allclose(hcvote.pdist(X, metric), condensed(X, metric), rtol=1e-13)
 
 
+@pytest.mark.parametrize("step", [2.0**-26, 2.0**-20, np.pi])
+def test_roots_are_rounded_correctly(step):
+    # The root of 1 + k * 2**-52 lies a hair below the middle of two floats, if k is small and odd.
+    X = np.random.default_rng(0).integers([2, 3000], size=(600, 2)) * [1, step]
+    squares = (X[:, None] - X) ** 2
+    assert_array_equal(squareform(hcvote.pdist(X)), np.sqrt(squares.sum(axis=2)))
+
+
 def test_threads_share_the_rows_without_gaps():
     X = np.random.default_rng(2).normal(size=(2001, 9))
     assert_array_equal(hcvote.pdist(X, "chebyshev", n_jobs=3), condensed(X, "chebyshev"))

@@ -35,6 +35,7 @@ cdef extern from "vector.h" nogil:
     vec vabs(vec a)
     vec vmax_abs(vec a, vec b)  # vmax(a, vabs(b)), if a is not negative
     vec vsqrt(vec a)
+    vec vsqrt_on_multiplier(vec a)  # the same bits, for loops that crowd the divider
     unsigned vless(vec a, vec b)  # a bit for each lane
     unsigned vequal(vec a, vec b)
     vec vif_differ(vec a, vec b, vec yes, vec no)  # NaN differs from nothing

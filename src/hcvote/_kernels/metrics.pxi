@@ -236,7 +236,12 @@ cdef void _sweep(
                 totals[v] = total
         if root:
             for v in range(sums):
-                totals[v] = vsqrt(vsqrt(totals[v])) if Term is Fourth else vsqrt(totals[v])
+                if Term is Fourth:
+                    totals[v] = vsqrt_on_multiplier(vsqrt(totals[v]))
+                elif Term is Ratio or v & 1:
+                    totals[v] = vsqrt_on_multiplier(totals[v])
+                else:
+                    totals[v] = vsqrt(totals[v])
 
         if Targets is ToBoxes or action == STORE:
             for v in range(sums):

@@ -59,5 +59,5 @@ cdef class Tabled(Source):
             place = v * LANES
             x = vgather(row, items + place)
             if roots:
-                x = vsqrt(x) if roots == 1 else vsqrt(vsqrt(x))
+                x = vsqrt(x) if roots == 1 else vsqrt_on_multiplier(vsqrt(x))
             vstore(out + place, x if store else vmin(x, vload(out + place)))

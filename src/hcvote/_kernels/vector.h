@@ -88,6 +88,20 @@ PRIMITIVE ivec izero(void) { return WIDE(set1_epi32)(0); }
 PRIMITIVE vec vgather(const double *p, const int64_t *at) { /* faster than the instruction */
     return _mm512_setr_pd(p[at[0]], p[at[1]], p[at[2]], p[at[3]], p[at[4]], p[at[5]], p[at[6]], p[at[7]]);
 }
+/* From an estimate with 14 good bits, `root` and `inverse` get 39. The true root lies between the
+   two corrections, so if they round alike that is its rounding. Else, rarely, ask the divider. */
+PRIMITIVE vec vsqrt_on_multiplier(vec a) {
+    vec inverse = _mm512_rsqrt14_pd(a), root = vmul(a, inverse);
+    vec error = _mm512_fnmadd_pd(root, inverse, vsplat(1));
+    vec step = vmul(error, _mm512_fmadd_pd(error, vsplat(0.375), vsplat(0.5)));
+    root = _mm512_fmadd_pd(root, step, root), inverse = _mm512_fmadd_pd(inverse, step, inverse);
+    vec gap = vmul(_mm512_fnmadd_pd(root, root, a), inverse);
+    vec one = _mm512_fmadd_pd(gap, vsplat(0.5 - 1e-11), root);
+    vec other = _mm512_fmadd_pd(gap, vsplat(0.5 + 1e-11), root);
+    __mmask8 no_underflow = _mm512_cmp_pd_mask(a, vsplat(1e-270), _CMP_GT_OQ);
+    __mmask8 sure = _mm512_mask_cmp_pd_mask(no_underflow, one, other, _CMP_EQ_OQ);
+    return _kortestc_mask8_u8(sure, sure) ? one : vsqrt(a);
+}
 PRIMITIVE vec vmax_abs(vec a, vec b) { return _mm512_range_pd(a, b, 0xB); }
 PRIMITIVE unsigned vless(vec a, vec b) { return _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ); }
 PRIMITIVE unsigned vequal(vec a, vec b) { return _mm512_cmp_pd_mask(a, b, _CMP_EQ_OQ); }
@@ -124,6 +138,7 @@ PRIMITIVE vec iupper(ivec sums) { return _mm512_cvtepi32_pd(_mm512_extracti64x4_
 PRIMITIVE vec vgather(const double *p, const int64_t *at) {
     return _mm256_setr_pd(p[at[0]], p[at[1]], p[at[2]], p[at[3]]);
 }
+PRIMITIVE vec vsqrt_on_multiplier(vec a) { return vsqrt(a); }
 PRIMITIVE vec vmax_abs(vec a, vec b) { return vmax(a, vabs(b)); }
 PRIMITIVE unsigned vless(vec a, vec b) { return _mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LT_OQ)); }
 PRIMITIVE unsigned vequal(vec a, vec b) { return _mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_EQ_OQ)); }
@@ -168,6 +183,7 @@ PRIMITIVE vec vmax(vec a, vec b) LANEWISE(a.x[i] > b.x[i] ? a.x[i] : b.x[i])
 PRIMITIVE vec vabs(vec a) LANEWISE(fabs(a.x[i]))
 PRIMITIVE vec vmax_abs(vec a, vec b) { return vmax(a, vabs(b)); }
 PRIMITIVE vec vsqrt(vec a) LANEWISE(sqrt(a.x[i]))
+PRIMITIVE vec vsqrt_on_multiplier(vec a) { return vsqrt(a); }
 PRIMITIVE unsigned vless(vec a, vec b) LANE_BITS(a.x[i] < b.x[i])
 PRIMITIVE unsigned vequal(vec a, vec b) LANE_BITS(a.x[i] == b.x[i])
 PRIMITIVE vec vif_differ(vec a, vec b, vec yes, vec no)
