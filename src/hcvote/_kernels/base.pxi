@@ -48,6 +48,7 @@ cdef enum:
     BLOCK = 16  # spelled 16 as the step of a range, which Cython needs to see as a literal
     VECS = BLOCK // LANES
     CACHE_LINE = 64
+    HUGE_BYTES = 1 << 22  # from which NumPy asks for huge pages, which spare most faults
     GONE = -1  # in place of an index
     BRIEF = 10000  # values: for fewer, handing over the GIL costs more than the work
 
@@ -66,6 +67,11 @@ cdef inline Py_ssize_t padded(Py_ssize_t count) noexcept nogil:
 
 cdef inline Py_ssize_t vecs_for(Py_ssize_t count) noexcept nogil:
     return <size_t>(count + LANES - 1) // LANES
+
+
+cdef inline unsigned lanes_of(Py_ssize_t n, Py_ssize_t block) noexcept nogil:
+    """A bit for each of n points that lies in this block."""
+    return (1U << min(<Py_ssize_t>BLOCK, n - block * BLOCK)) - 1
 
 
 cdef inline void fill(double* values, Py_ssize_t count, double value) noexcept nogil:
@@ -143,19 +149,29 @@ cdef void* cells_of(array) except? NULL:
     return view.buf
 
 
+cdef inline void* _next_line(void* address) noexcept:
+    return <void*>((<uintptr_t>address + CACHE_LINE) & ~<uintptr_t>(CACHE_LINE - 1))
+
+
+@cython.no_gc
 cdef class Owner:
     """Frees what it allocated when it dies, so no error or interrupt can leak."""
 
     cdef char[CACHE_LINE] _margin  # between the fields of objects that different threads write
     cdef void** newest  # each allocation starts with a link to the one before
+    cdef list arrays
 
     cdef void* allocate(self, size_t n_bytes) except NULL:
-        cdef void** header = <void**>malloc(n_bytes + CACHE_LINE)
+        cdef void** header
+        if n_bytes >= HUGE_BYTES:
+            self.arrays = (self.arrays or []) + [np.empty(n_bytes + CACHE_LINE, np.uint8)]
+            return _next_line(cells_of(self.arrays[len(self.arrays) - 1]))
+        header = <void**>malloc(n_bytes + CACHE_LINE)
         if header == NULL:
             raise MemoryError(f"could not allocate {n_bytes:,} bytes")
         header[0] = self.newest
         self.newest = header
-        return <void*>((<uintptr_t>header + CACHE_LINE) & ~<uintptr_t>(CACHE_LINE - 1))
+        return _next_line(header)
 
     cdef double* doubles(self, Py_ssize_t count) except NULL:
         return <double*>self.allocate(count * sizeof(double))

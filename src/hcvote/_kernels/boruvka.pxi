@@ -2,7 +2,10 @@
 #
 # In each round every component takes its shortest edge. Tied edges may close a cycle, but then all
 # of its edges are equal and dropping any one leaves a minimum spanning tree. The 16 points of a
-# leaf search together. All lengths are powers.
+# leaf search together. All lengths are powers. Components are numbered by their first points.
+#
+# A round is `search`, `offer`, `join`, `relabel` and `offer`. All but `join` take a range of
+# leaves, and read nothing that another range writes.
 
 cdef enum:
     RECENT = 256  # components whose shortest edge a piece of work remembers
@@ -19,26 +22,31 @@ cdef class Boruvka(Owner):
     cdef readonly Py_ssize_t n_components
     cdef double* labels  # each point's component
     cdef unsigned* known  # by leaf: a bit for each point whose `nearest` holds
+    cdef unsigned* pending  # those of them that their component has not been offered
     cdef int64_t* nearest  # the nearest point of another component
     cdef double* gaps  # how far that is; if not known, a lower bound
     cdef double* shortest  # by component: the least known gap
     cdef int64_t* best  # by component: the point with that gap
+    cdef int64_t* first_leaf  # by component
     cdef int64_t* above
 
     def __init__(self, KdTree tree):
-        cdef Py_ssize_t n = tree.n
+        cdef Py_ssize_t n = tree.n, leaves = tree.n_leaves, i
         self.tree, self.n_components, self.labels = tree, n, tree.levels[0].labels
         self.nearest, self.best, self.above = self.integers(n), self.integers(n), self.integers(n)
         self.gaps, self.shortest = self.doubles(padded(n)), self.doubles(n)
-        self.known = <unsigned*>self.allocate(blocks_for(n) * sizeof(unsigned))
+        self.known = <unsigned*>self.allocate(2 * leaves * sizeof(unsigned))
+        self.pending, self.first_leaf = self.known + leaves, self.integers(n)
         with nogil:
-            memset(self.known, 0, blocks_for(n) * sizeof(unsigned))
+            memset(self.known, 0, 2 * leaves * sizeof(unsigned))
+            for i in range(n):
+                self.first_leaf[i] = <size_t>i // BLOCK
             fill(self.gaps, padded(n), INFINITY)
             fill(self.gaps, n, 0)
             fill(self.shortest, n, INFINITY)
 
     def search(self, Py_ssize_t start, Py_ssize_t stop):
-        """Search from a range of leaves. It reads nothing that another range writes."""
+        """Find the neighbours that could beat their component's shortest edge."""
         cdef Owner memory = Owner()
         cdef double* scratch = memory.doubles((BLOCK + 4) * self.tree.metric.columns)
         cdef Keyed[RECENT] recent
@@ -110,7 +118,7 @@ cdef class Boruvka(Owner):
                     radii[i], found = least, found | 1U << i
                     self.nearest[first + i] = other * BLOCK + lowest_bit(block_equal(powers, least))
 
-        self.known[leaf] |= found
+        self.known[leaf], self.pending[leaf] = self.known[leaf] | found, found
         while searching:
             i, searching = lowest_bit(searching), searching & (searching - 1)
             self.gaps[first + i], component = radii[i], <int64_t>self.labels[first + i]
@@ -123,16 +131,43 @@ cdef class Boruvka(Owner):
         cdef Py_ssize_t n = self.tree.n
         return np.array(<int64_t[:n]>self.nearest), np.array(<double[:n]>self.gaps)
 
+    def offer(self, Py_ssize_t start, Py_ssize_t stop):
+        """Show the pending edges to the components that begin in this range."""
+        cdef const double* labels = self.labels
+        cdef Py_ssize_t leaf, i
+        cdef int64_t component
+        cdef unsigned pending, bit, passed, inside
+        cdef bint shorter
+        with nogil:
+            for leaf in range(start, stop):
+                pending, passed, inside = self.pending[leaf], 0, 0
+                while pending:
+                    i, bit = leaf * BLOCK + lowest_bit(pending), pending & -pending
+                    pending, component = pending ^ bit, <int64_t>labels[i]
+                    if labels[self.nearest[i]] == labels[i]:
+                        inside |= bit
+                    elif self.first_leaf[component] < start:
+                        passed |= bit
+                    else:
+                        shorter = self.gaps[i] < self.shortest[component]
+                        self.shortest[component] = min(self.shortest[component], self.gaps[i])
+                        self.best[component] = i if shorter else self.best[component]
+                self.known[leaf], self.pending[leaf] = self.known[leaf] ^ inside, passed
+
+    def gather(self):
+        """Finish what the ranges of `offer` and `relabel` had to leave."""
+        self.offer(0, self.tree.n_leaves)
+        self.tree.spread_labels(2)
+
     def join(self, Merges merges):
-        """After all leaves have searched: take the shortest edges, and start the next round."""
-        cdef Py_ssize_t n = self.tree.n, i, count = 0
+        """Take the shortest edges, and number the components that they make."""
+        cdef Py_ssize_t i, count = 0
         cdef int64_t component, a, b
-        cdef double* labels = self.labels
-        cdef int64_t* nearest = self.nearest
+        cdef const double* labels = self.labels
+        cdef const int64_t* nearest = self.nearest
         cdef int64_t* above = self.above
         merges.powers_of = self.tree.metric
         with nogil:
-            self._find_shortest()
             for component in range(self.n_components):
                 above[component] = component
             for component in range(self.n_components):
@@ -144,29 +179,23 @@ cdef class Boruvka(Owner):
                     merges.add_edge(a, b, self.gaps[i])
             # Links only point down, so one pass in order numbers the new components.
             for component in range(self.n_components):
-                a = above[component]
-                above[component] = count if a == component else above[a]
+                a, above[component] = above[component], count
+                above[component], self.first_leaf[count] = above[a], self.first_leaf[component]
                 count += a == component
             self.n_components = count
-            for i in range(n):
-                labels[i] = above[<int64_t>labels[i]]
-            self._find_shortest()
-            self.tree.spread_labels()
+            fill(self.shortest, count, INFINITY)
 
-    cdef void _find_shortest(self) noexcept nogil:
-        """Also forgets the neighbours that have joined their point's component."""
-        cdef const double* labels = self.labels
-        cdef int64_t* nearest = self.nearest
+    def relabel(self, Py_ssize_t start, Py_ssize_t stop):
+        cdef const double* leaf_labels = self.tree.levels[1].labels
+        cdef double* labels
         cdef Py_ssize_t leaf, i
-        cdef int64_t component
-        cdef unsigned known
-        fill(self.shortest, self.n_components, INFINITY)
-        for leaf in range(blocks_for(self.tree.n)):
-            known = self.known[leaf]
-            while known:
-                i, known = leaf * BLOCK + lowest_bit(known), known & (known - 1)
-                component = <int64_t>labels[i]
-                if labels[nearest[i]] == labels[i]:
-                    self.known[leaf] ^= 1U << i % BLOCK
-                elif self.gaps[i] < self.shortest[component]:
-                    self.shortest[component], self.best[component] = self.gaps[i], i
+        with nogil:
+            for leaf in range(start, stop):
+                labels = self.labels + leaf * BLOCK
+                self.pending[leaf] = self.known[leaf]
+                if leaf_labels[leaf] != MIXED and leaf < self.tree.n_leaves - 1:
+                    fill(labels, BLOCK, self.above[<int64_t>leaf_labels[leaf]])
+                else:
+                    for i in range(min(BLOCK, self.tree.n - leaf * BLOCK)):
+                        labels[i] = self.above[<int64_t>labels[i]]
+                self.tree.label_box(1, leaf)

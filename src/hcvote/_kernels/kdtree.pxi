@@ -125,7 +125,7 @@ cdef class KdTree(Owner):
                 pack_rows(level.low, columns, &low[0, 0], self.order, self.n)
                 pack_rows(level.high, columns, &high[0, 0], self.order, self.n)
             self._fit_boxes()
-            self.spread_labels()
+            self.spread_labels(1)
 
     cdef void _fit_boxes(self) noexcept nogil:
         cdef Py_ssize_t columns = self.metric.columns, i, column, at, to
@@ -141,21 +141,22 @@ cdef class KdTree(Owner):
                     level.low[to] = block_least(below.low + at)
                     level.high[to] = block_greatest(below.high + at)
 
-    cdef void spread_labels(self) noexcept nogil:
-        """Label the boxes from the entries, none of which may be absent."""
+    cdef void spread_labels(self, int lowest) noexcept nogil:
+        """Label the boxes from this height up. No entry may be absent."""
         cdef Level* level
-        cdef const double* children
-        cdef bint alike
-        cdef Py_ssize_t i, count
+        cdef Py_ssize_t box
         cdef int height
-        for height in range(1, self.top + 1):
+        for height in range(lowest, self.top + 1):
             level = self.levels + height
-            for i in range(level.count):
-                children = self.levels[height - 1].labels + i * BLOCK
-                count = min(BLOCK, self.levels[height - 1].count - i * BLOCK)
-                alike = block_equal(children, children[0]) == (1U << count) - 1
-                level.labels[i] = children[0] if alike else MIXED
+            for box in range(level.count):
+                self.label_box(height, box)
             fill(level.labels + level.count, padded(level.count) - level.count, NAN)
+
+    cdef inline void label_box(self, int height, Py_ssize_t box) noexcept nogil:
+        cdef const Level* below = self.levels + height - 1
+        cdef const double* children = below.labels + box * BLOCK
+        cdef bint alike = block_equal(children, children[0]) == lanes_of(below.count, box)
+        self.levels[height].labels[box] = children[0] if alike else MIXED
 
     cdef void move(self, Py_ssize_t entry, const double* low, const double* high) noexcept nogil:
         """Give an entry a new box, and stretch those above it to hold it."""

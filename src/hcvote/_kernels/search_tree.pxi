@@ -58,11 +58,6 @@ cpdef Py_ssize_t sweep_work(Points points):
     return (4 if is_divergence(&points.metric) else 1) * (points.metric.columns + 8)
 
 
-cdef inline unsigned lanes_of(Py_ssize_t n, Py_ssize_t block) noexcept nogil:
-    """A bit for each of n points that lies in this block."""
-    return (1U << min(<Py_ssize_t>BLOCK, n - block * BLOCK)) - 1
-
-
 cdef class LeafSearch(Owner):
     """One thread's scratch. A query looks for powers below its radius, so one of 0 is done."""
 

@@ -169,13 +169,20 @@ cdef Keyed* stable_sort(Keyed* items, Keyed* spare, Py_ssize_t n) noexcept nogil
 cdef inline Py_ssize_t _partition(
     Keyed* items, Py_ssize_t n, double pivot, bint or_equal
 ) noexcept nogil:
-    cdef Py_ssize_t i, below = 0
+    cdef Py_ssize_t first, i, below = 0
+    cdef uint64_t moving
+    cdef double key
     cdef Keyed item
-    for i in range(n):
-        item = items[i]
-        items[i] = items[below]
-        items[below] = item
-        below += item.key <= pivot if or_equal else item.key < pivot
+    for first in range(0, n, 64):
+        moving = 0
+        for i in range(min(64, n - first)):
+            key = items[first + i].key
+            moving |= <uint64_t>(key <= pivot if or_equal else key < pivot) << i
+        while moving:
+            i, moving = first + lowest_bit(moving), moving & (moving - 1)
+            item = items[i]
+            items[i] = items[below]
+            items[below], below = item, below + 1
     return below
 
 

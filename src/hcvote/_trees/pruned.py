@@ -1,5 +1,7 @@
 """Drives the algorithms that prune with a k-d tree. No step depends on the threads or memory."""
 
+import math
+from collections.abc import Callable
 from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
@@ -14,6 +16,7 @@ from .pacing import LINKAGES, Buffers, pair_seconds
 MOST_CLUSTERS = 8192  # whose linkages go into a matrix
 
 _SWEEP_SECONDS = 1e-8
+_PASS_SECONDS = 3e-9  # for a point, in a pass that searches nothing
 _PIECE_SWEEPS = 3_000_000
 _TILE_MEMBERS = 4096
 
@@ -34,16 +37,28 @@ class Pruning:
             del self._boruvka
 
     def _search_components(self, run: Run) -> None:
-        seconds = self._tree.n * self._sweeps * _SWEEP_SECONDS
-        run.part(0).over_range(self._boruvka.search, self._tree.n_leaves, seconds)
+        self._over_leaves(self._boruvka.search, self._sweeps * _SWEEP_SECONDS, run)
+
+    def _over_leaves(self, task: Callable[[int, int], None], seconds_each: float, run: Run) -> None:
+        run.part(0).over_range(task, self._tree.n_leaves, self._tree.n * seconds_each)
 
     def span(self, merges: core.Merges, run: Run) -> None:
         """Single linkage."""
-        while (before := self._boruvka.n_components) > 1:
-            if before < self._tree.n:
-                self._search_components(run)
-            self._boruvka.join(merges)
-            run.tick(np.log(before / self._boruvka.n_components) / np.log(self._tree.n))
+        boruvka, n = self._boruvka, self._tree.n
+        while True:
+            before = boruvka.n_components
+            self._offer_edges(run)
+            boruvka.join(merges)
+            run.tick(math.log(before / boruvka.n_components, n))
+            if boruvka.n_components == 1:
+                return
+            self._over_leaves(boruvka.relabel, _PASS_SECONDS, run)
+            self._offer_edges(run)
+            self._search_components(run)
+
+    def _offer_edges(self, run: Run) -> None:
+        self._over_leaves(self._boruvka.offer, _PASS_SECONDS, run)
+        self._boruvka.gather()
 
     def agglomerate(
         self, method: str, widths: Ints, buffers: Buffers, merges: core.Merges, run: Run
