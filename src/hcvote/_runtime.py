@@ -20,6 +20,7 @@ Answer = TypeVar("Answer")
 
 _THREAD_PAYS_SECONDS = 1e-3
 _PIECE_SECONDS = 0.02
+_SHORT_PIECES = 64  # at most, so that many threads still finish together
 _ALWAYS_FREE_BYTES = 32 << 20  # asking the system would cost more than such a job
 
 
@@ -75,6 +76,10 @@ class Run:
         """The user's limit, if any, to hand on to another machine."""
         return self._call.given_memory_limit
 
+    def parts_for(self, seconds: float) -> int:
+        """One for each thread that would join in now. No result may depend on it."""
+        return 1 + min(len(self._call.spare_threads), int(seconds / _THREAD_PAYS_SECONDS))
+
     def part(self, share: float, memory_share: float = 1.0) -> "Run":
         """A view for a step that makes `share` of this run's progress, in a share of its memory."""
         part = object.__new__(Run)
@@ -125,10 +130,8 @@ class Run:
 
         `seconds` estimates all of it on one thread. The pieces do not depend on the threads.
         """
-        pieces = max(
-            int(seconds / _PIECE_SECONDS), min(16, int(seconds / _THREAD_PAYS_SECONDS * 2))
-        )
-        step = max(1, -(-n // max(1, pieces)))
+        short = min(_SHORT_PIECES, int(seconds / _THREAD_PAYS_SECONDS * 2))
+        step = max(1, -(-n // max(1, short, int(seconds / _PIECE_SECONDS))))
 
         def piece(start: int) -> Answer:
             stop = min(n, start + step)

@@ -10,6 +10,7 @@ from scipy.cluster.hierarchy import linkage
 from hcvote import MODES, detect
 from hcvote._detectors import climbing
 from hcvote._detectors.scaling import products
+from hcvote._runtime import Run
 from hcvote._trees.canonical import canonical_leaves
 from hcvote._trees.modes import jobs_for
 
@@ -62,7 +63,7 @@ def test_a_tree_of_all_rows_is_grown_when_asked_for(result):
 
 
 def test_each_deal_shares_out_every_row_and_every_pile_evenly():
-    leaves, jobs = canonical_leaves(table(columns=20)), jobs_for(MODES)
+    leaves, jobs = canonical_leaves(table(columns=20), Run()), jobs_for(MODES)
     hands = list(climbing._deal(leaves, jobs, 4))
     for job in jobs:
         held = np.zeros((4, len(leaves.widths)), int)

@@ -6,7 +6,8 @@ from numpy.testing import assert_array_equal
 from scipy.cluster import hierarchy
 
 import hcvote
-from hcvote._kernels import core
+from hcvote._runtime import Run
+from hcvote._trees.canonical import canonical_leaves, sort_rows
 
 KEYS = {
     "normal": lambda rng, n: rng.normal(size=n),
@@ -25,7 +26,20 @@ def test_sorting_is_exact_and_stable(kind):
     rng = np.random.default_rng(0)
     for n in [1, 2, 17, 63, 64, 129, 700, 5000, 16_383, 16_384, 300_000]:
         keys = KEYS[kind](rng, n)
-        assert_array_equal(core.sort_rows(keys[:, None])[0], np.argsort(keys, kind="stable"))
+        for threads in (1, 7):
+            order = sort_rows(keys[:, None], Run(threads))[0]
+            assert_array_equal(order, np.argsort(keys, kind="stable"))
+
+
+@pytest.mark.parametrize("levels", [(1, 9, 9), (2, 1, 500), (40, 40, 40), (10**6, 2, 1)])
+def test_threads_gather_the_distinct_rows(levels):
+    X = np.random.default_rng(0).integers(levels, size=(150_000, 3)).astype(float)
+    points, of_row, widths = np.unique(X, axis=0, return_inverse=True, return_counts=True)
+    leaves = canonical_leaves(X, Run(5))
+    assert_array_equal(leaves.points, points)
+    assert_array_equal(leaves.widths, widths)
+    assert_array_equal(leaves.of_row, of_row.ravel())
+    assert_array_equal(leaves.order, np.lexsort(X.T[::-1]))
 
 
 @pytest.mark.parametrize("method", ["single", "complete"])

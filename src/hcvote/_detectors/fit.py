@@ -120,7 +120,7 @@ def fit_rows(
         glare, spans = no_glare(values.shape[1]), ranges.high / 2 - ranges.low / 2
     breadth = float(((spans / spans.max()) ** 2).sum()) if spans.any() else 1.0
 
-    modes, leaves = tree_modes(voters), canonical_leaves(points)
+    modes, leaves = tree_modes(voters), canonical_leaves(points, run)
     try:
         for mode in modes:
             check_defined(Table(points, positions, Origin(0)), mode.metric)

@@ -91,7 +91,7 @@ def vote(
     n_outliers = check_count(f"n_outliers (of {n} rows)", n_outliers, 1, n - 1)
     picks = n_outliers if per_mode is None else min(n, check_count("per_mode", per_mode))
 
-    leaves = given_leaves(n) if precomputed else leaves_of_table(table, modes)
+    leaves = given_leaves(n) if precomputed else leaves_of_table(table, modes, run)
     box = core.BallotBox(len(voters), len(leaves.widths), picks)
     if precomputed:
         forest = Forest(modes, leaves, trees_of_distances(distances, modes, run))

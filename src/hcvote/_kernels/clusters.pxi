@@ -31,7 +31,8 @@ cdef class Clusters(Owner):
     cdef Metric metric
     cdef Linkage linkage
     cdef readonly bint sheds_members, needs_members
-    cdef readonly Py_ssize_t count, n_members, columns
+    cdef readonly Py_ssize_t count, columns
+    cdef public Py_ssize_t n_members
     cdef Py_ssize_t next_start, largest
     cdef double least_width  # when the tree was built
     cdef KdTree tree
@@ -272,6 +273,7 @@ cdef class Clusters(Owner):
                     self._search(nearest, &packed)
                 if self._is_mutual(top):
                     self._merge(top, nearest)
+                    self.n_members -= self._shed(&self.groups[top].members)
                     depth -= 1
                 else:
                     self.chain[depth], depth = nearest, depth + 1
@@ -303,11 +305,24 @@ cdef class Clusters(Owner):
         if not self.needs_members:
             return
         append_members(&kept.members, dropped.members, self.next_member)
-        if self.sheds_members and kept.members.count > max(BLOCK, 4 << columns):
-            self.n_members -= kept.members.count
-            drop_inner_members(&kept.members, self.next_member, self.rows, columns)
-            self.n_members += kept.members.count
         self.largest = max(self.largest, kept.members.count)
+
+    def shed(self, Py_ssize_t start, Py_ssize_t stop):
+        """After `merge_pairs`: thin the new clusters of a range. Returns the members it dropped."""
+        cdef Py_ssize_t entry, dropped = 0
+        cdef Group* group
+        with nogil:
+            for entry in range(start, stop):
+                group = self.groups + self.listed[entry]
+                if group.width > 0 and group.changed > group.searched:
+                    dropped += self._shed(&group.members)
+        return dropped
+
+    cdef inline Py_ssize_t _shed(self, Members* members) noexcept nogil:
+        cdef Py_ssize_t before = members.count
+        if self.sheds_members and before > max(BLOCK, 4 << self.columns):
+            drop_inner_members(members, self.next_member, self.rows, self.columns)
+        return before - members.count
 
 
 cdef inline double _blend(double x, double y, double share, int direction) noexcept nogil:

@@ -88,6 +88,7 @@ cdef class Grove(Crew):
         else:
             (<Chain>tools.chain).begin(source, seed.linkage, &self.widths[0])
             (<Chain>tools.chain).run(self.n)
+        (<Merges>tools.merges).sort_part(0, 1)
         (<Merges>tools.merges).write(&self.widths[0], seed.unit, nodes, distance)
         if self.box is not None:
             self.box.take(seed.place, nodes, distance, tools.room)

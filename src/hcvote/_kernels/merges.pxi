@@ -21,15 +21,16 @@ cdef class Merges(Owner):
 
     cdef readonly Py_ssize_t n, count
     cdef Ends* ends
-    cdef Keyed* by_distance
+    cdef double* distances
+    cdef Keyed* ordered  # once sorted; then as many spare ones
     cdef double* formed_at  # of the cluster that a leaf names
     cdef Metric powers_of  # the metric whose roots are still to be taken
 
     def __init__(self, Py_ssize_t n):
         self.n = n
         self.ends = <Ends*>self.allocate(n * sizeof(Ends))
-        self.by_distance = <Keyed*>self.allocate(2 * n * sizeof(Keyed))
-        self.formed_at = self.doubles(n)
+        self.ordered = <Keyed*>self.allocate(2 * n * sizeof(Keyed))
+        self.distances, self.formed_at = self.doubles(n), self.doubles(n)
         self.clear()
 
     @property
@@ -41,8 +42,7 @@ cdef class Merges(Owner):
         fill(self.formed_at, self.n, 0)
 
     cdef inline void add_edge(self, int64_t a, int64_t b, double distance) noexcept nogil:
-        self.ends[self.count] = Ends(a, b)
-        self.by_distance[self.count] = Keyed(distance, self.count)
+        self.ends[self.count], self.distances[self.count] = Ends(a, b), distance
         self.count += 1
 
     cdef inline void add(self, int64_t kept, int64_t dropped, double distance) noexcept nogil:
@@ -51,15 +51,23 @@ cdef class Merges(Owner):
         self.formed_at[kept] = distance
         self.add_edge(kept, dropped, distance)
 
+    def sort(self, Py_ssize_t part, Py_ssize_t parts):
+        """Once complete: all parts must be sorted, on any threads, before the tree is written."""
+        with nogil:
+            self.sort_part(part, parts)
+
+    cdef inline void sort_part(self, Py_ssize_t part, Py_ssize_t parts) noexcept nogil:
+        cdef Keys keys = Keys(self.distances, 1, self.count)
+        sort_part(keys, part, parts, self.ordered, self.ordered + self.n)
+
     cdef void write(
         self, const int64_t* widths, double unit, int64_t* nodes, double* distance
     ) noexcept nogil:
         """Fill `distance`, divided by `unit`, and `nodes` as `describe_nodes` does."""
         cdef Py_ssize_t n = self.n, size = 2 * n - 1, step, node
         cdef int64_t* above = nodes + size  # union-find on the nodes, until heights take its place
-        cdef Keyed* ordered
+        cdef const Keyed* ordered = self.ordered
         cdef Ends ends, roots
-        ordered = stable_sort(self.by_distance, self.by_distance + n, n - 1)
         for node in range(size):
             above[node] = node
         fill(distance, n, 0)

@@ -3,6 +3,7 @@
 cdef enum:
     BUCKETS = 4096
     SORT_SAMPLE = 128
+    FENCE_SAMPLE = 1024
     MOST_DIGIT_BITS = 10
     SCALE_BITS = 52 + 6  # of a double: its fraction, and 64 octaves
 
@@ -166,6 +167,51 @@ cdef Keyed* stable_sort(Keyed* items, Keyed* spare, Py_ssize_t n) noexcept nogil
     return items
 
 
+ctypedef struct Keys:
+    const double* first
+    Py_ssize_t stride
+    Py_ssize_t count
+
+
+cdef Span sort_part(
+    Keys keys, Py_ssize_t part, Py_ssize_t parts, Keyed* out, Keyed* spare
+) noexcept nogil:
+    """Write one part of the keys' stable order, and return where it lies.
+
+    Equal keys share a part, and parts touch no common memory, so that each may have a thread.
+    """
+    cdef Py_ssize_t i, first, below = 0
+    cdef double low = _fence(keys, part, parts), high = _fence(keys, part + 1, parts), key
+    cdef uint64_t inside
+    for i in range(keys.count if part else 0):
+        below += keys.first[i * keys.stride] < low
+    cdef Span span = Span(below, below)
+    for first in range(0, keys.count, 64):
+        inside = 0
+        for i in range(min(64, keys.count - first)):
+            key = keys.first[(first + i) * keys.stride]
+            inside |= <uint64_t>((not key < low) & ((key < high) | (part == parts - 1))) << i
+        while inside:
+            i, inside = first + lowest_bit(inside), inside & (inside - 1)
+            out[span.stop], span.stop = Keyed(keys.first[i * keys.stride], i), span.stop + 1
+    out, i = out + below, span.stop - below
+    _settle(stable_sort(out, spare + below, i), out, i)
+    return span
+
+
+cdef double _fence(Keys keys, Py_ssize_t part, Py_ssize_t parts) noexcept nogil:
+    """Where a part's keys begin, as judged from a sample."""
+    cdef Keyed[2 * FENCE_SAMPLE] sample
+    cdef Py_ssize_t i
+    if part == 0 or part == parts:
+        return INFINITY if part else -INFINITY
+    for i in range(FENCE_SAMPLE):
+        sample[i] = Keyed(keys.first[i * keys.count // FENCE_SAMPLE * keys.stride], i)
+        sample[i].key = min(INFINITY, sample[i].key)  # a NaN would let parts overlap
+    i = part * FENCE_SAMPLE // parts
+    return _digit_sort(sample, sample + FENCE_SAMPLE, FENCE_SAMPLE)[i].key
+
+
 cdef inline Py_ssize_t _partition(
     Keyed* items, Py_ssize_t n, double pivot, bint or_equal
 ) noexcept nogil:
@@ -223,68 +269,3 @@ cdef void select_smallest(Keyed* items, Py_ssize_t n, Py_ssize_t count) noexcept
             n = below
         else:
             items, n, count = items + below, n - below, count - below
-
-
-cdef void _sort_rows(const double[:, ::1] values, int64_t* order, uint8_t* first) except *:
-    cdef Owner memory = Owner()
-    cdef Py_ssize_t n = values.shape[0], start = 0, stop, i, column
-    cdef Keyed* items = <Keyed*>memory.allocate(2 * n * sizeof(Keyed))
-    cdef Keyed* result
-    cdef int64_t* settled = memory.integers(n + 1)  # columns in which a run's rows agree
-    cdef bint varies
-    with nogil:
-        for i in range(n):
-            order[i], first[i] = i, i == 0
-        settled[0] = 0
-        while start < n:
-            stop = start + 1
-            while stop < n and not first[stop]:
-                stop += 1
-            column, varies = settled[start], False
-            while stop - start > 1 and column < values.shape[1] and not varies:
-                for i in range(stop - start):
-                    items[i] = Keyed(values[order[start + i], column], order[start + i])
-                    varies |= items[i].key != items[0].key
-                column += 1
-            if not varies:
-                start = stop
-                continue
-            result = stable_sort(items, items + n, stop - start)
-            for i in range(stop - start):
-                order[start + i], settled[start + i] = result[i].index, column
-                first[start + i] = i == 0 or result[i].key != result[i - 1].key
-
-
-def sort_rows(const double[:, ::1] values):
-    """The lexicographic order of the rows, and for each place whether a new value starts there."""
-    order, is_first = np.empty(values.shape[0], np.int64), np.empty(values.shape[0], np.bool_)
-    _sort_rows(values, <int64_t*>cells_of(order), <uint8_t*>cells_of(is_first))
-    return order, is_first
-
-
-def distinct_rows(const double[:, ::1] values):
-    """The distinct rows in order, with no -0.0.
-
-    Then the copies of each, the order of all rows, and each row's distinct one.
-    """
-    cdef Py_ssize_t n = values.shape[0], columns = values.shape[1], count = 0, leaf = -1, i, column
-    cdef Owner memory = Owner()
-    order_array, leaf_array = np.empty(n, np.int64), np.empty(n, np.int64)
-    cdef int64_t* order = <int64_t*>cells_of(order_array)
-    cdef int64_t* leaf_of = <int64_t*>cells_of(leaf_array)
-    cdef uint8_t* first = <uint8_t*>memory.allocate(n)
-    _sort_rows(values, order, first)
-    for i in range(n):
-        count += first[i]
-    points_array, widths_array = np.empty((count, columns)), np.empty(count, np.int64)
-    cdef double* points = <double*>cells_of(points_array)
-    cdef int64_t* widths = <int64_t*>cells_of(widths_array)
-    with nogil:
-        memset(widths, 0, count * sizeof(int64_t))
-        for i in range(n):
-            leaf += first[i]
-            widths[leaf] += 1
-            leaf_of[order[i]] = leaf
-            for column in range(columns if first[i] else 0):
-                points[leaf * columns + column] = values[order[i], column] + 0.0
-    return points_array, widths_array, order_array, leaf_array

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._kernels import core
 from .._runtime import Run
+from .._trees.canonical import sort_rows
 from .._trees.kdtree import kd_tree
 from .._types import Floats, Ints
 
@@ -32,7 +33,7 @@ def index_rows(
 
     A row weighs its `copies`, or else 1.
     """
-    order, is_first = core.sort_rows(points.values[rows])
+    order, is_first = sort_rows(points.values[rows], run)
     if len(order) < points.n:
         order = np.arange(points.n)[rows][order]
     tree, columns = kd_tree(points, run, chosen=order[is_first]), points.values.shape[1]

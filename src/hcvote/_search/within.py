@@ -6,6 +6,7 @@ import numpy as np
 
 from .._kernels import core
 from .._runtime import Run
+from .._trees.canonical import sort_rows
 from .._types import Floats, Ints
 from .index import index_rows
 from .nearest import Nearest, nearest_in
@@ -33,7 +34,7 @@ def nearest_within(
         order, weights, work = rows.order, np.ones(len(rows.order)), 20
         finder = core.CondensedFinder(rows.distances, len(order), count, detail)
     elif rows.n <= _MOST_SCANNED:
-        order, work = core.sort_rows(rows.values)[0], core.sweep_work(rows)  # fixes later rounding
+        order, work = sort_rows(rows.values, run)[0], core.sweep_work(rows)  # fixes later rounding
         weights = np.ones(rows.n) if copies is None else copies[order].astype(float)
         finder = core.ScanFinder(rows, order, weights, count, detail)
     else:

@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from .._kernels import core
-from .._types import Floats, Ints
+from .._runtime import Run
+from .._types import Bools, Floats, Ints
+from .pacing import SORT_SECONDS
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +26,21 @@ class Leaves:
         return self.widths.cumsum() - self.widths
 
 
-def canonical_leaves(values: Floats) -> Leaves:
+def canonical_leaves(values: Floats, run: Run) -> Leaves:
     """Sort the rows and gather the copies. -0.0 counts as 0.0."""
-    return Leaves(*core.distinct_rows(values))
+    seconds = len(values) * SORT_SECONDS
+    rows = core.SortedRows(values, parts := run.parts_for(seconds))
+    rows.make_room(sum(run.map(rows.sort, range(parts), seconds)))
+    run.map(rows.gather, range(parts), seconds)
+    return Leaves(rows.points, rows.widths, rows.order, rows.of_row)
+
+
+def sort_rows(values: Floats, run: Run) -> tuple[Ints, Bools]:
+    """The lexicographic order of the rows, and for each place whether a new value starts there."""
+    seconds = len(values) * SORT_SECONDS
+    rows = core.SortedRows(values, parts := run.parts_for(seconds))
+    run.map(rows.sort, range(parts), seconds)
+    return rows.order, rows.is_first
 
 
 def given_leaves(n: int) -> Leaves:

@@ -97,7 +97,7 @@ def build_tree(
     if metric == "precomputed":
         (tree,) = trees_of_distances(as_condensed(X), modes, run)
     else:
-        leaves = leaves_of_table(_read(X), modes)
+        leaves = leaves_of_table(_read(X), modes, run)
         tree = tree_of_rows(grow_forest(leaves, modes, run).leaf_trees[0], leaves)
     check_no_overflow(tree._distance[-1])
     run.finish()

@@ -50,12 +50,12 @@ class Forest(Mapping[str, Tree]):
         return f"<trees of {', '.join(self)}>"
 
 
-def leaves_of_table(table: Table, modes: tuple[Mode, ...]) -> Leaves:
+def leaves_of_table(table: Table, modes: tuple[Mode, ...], run: Run) -> Leaves:
     """Check that the modes can measure the user's rows, and gather them."""
     for job in jobs_for(modes):
         check_defined(table, job.metric)
     warn_if_distances(table.values, stacklevel=4)
-    return canonical_leaves(table.values)
+    return canonical_leaves(table.values, run)
 
 
 def trees_of_distances(distances: Precomputed, modes: tuple[Mode, ...], run: Run) -> list[Tree]:

@@ -12,7 +12,7 @@ from .._types import Ints
 from . import contraction, dense, front, pruned
 from .kdtree import kd_tree
 from .metrics import Space
-from .pacing import Buffers, pair_seconds
+from .pacing import SORT_SECONDS, Buffers, pair_seconds
 from .tree import Tree
 
 _PRUNED_COLUMNS = 24
@@ -120,11 +120,17 @@ def _grow(
         else:
             dense.merge_all(distances, merges, widths, buffers, part)
         for name in group:
-            trees[name] = Tree(*core.write_tree(merges[name], widths, unit))
+            trees[name] = _written(merges[name], widths, unit, part)
 
     seconds = [seconds_for(n, 0, len(group) - (name == "single")) for name, group in groups.items()]
     run.map_in_memory(job, list(groups.values()), seconds, bytes_each)
     return [trees[name] for name in methods]
+
+
+def _written(merges: core.Merges, widths: Ints, unit: float, run: Run) -> Tree:
+    parts = run.parts_for(seconds := len(widths) * SORT_SECONDS)
+    run.map(lambda part: merges.sort(part, parts), range(parts), seconds)
+    return Tree(*core.write_tree(merges, widths, unit))
 
 
 def _may_prune(method: str, n: int, columns: int) -> bool:

@@ -12,6 +12,7 @@ from .._runtime import Run
 from .._types import Floats
 
 LINKAGES = {linkage.name.lower(): linkage for linkage in core.Linkage}
+SORT_SECONDS = 3e-8  # for an item
 
 _HUGE_PAGE = 1 << 18  # values
 _PIECE_SECONDS = 0.01  # between two looks at Ctrl-C and for an idle thread

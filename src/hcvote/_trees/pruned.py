@@ -103,6 +103,9 @@ def _merge_near(clusters: core.Clusters, points: core.Points, sweeps: float, run
         work = sum(run.part(0).over_range(clusters.search, entries, seconds))
         sweeps = max(sweeps, 1.5 * work / before)
         clusters.merge_pairs()
+        if clusters.sheds_members:
+            seconds = clusters.n_members * _PASS_SECONDS * 5
+            clusters.n_members -= sum(run.part(0).over_range(clusters.shed, entries, seconds))
         if clusters.count > before * 15 / 16:
             work += _follow_chains(clusters, max(1, before * 3 // 4), work, run)
         cost = work * _SWEEP_SECONDS / (before - clusters.count)
@@ -134,7 +137,8 @@ def _cost_left_to_matrix(clusters: core.Clusters) -> float:
 
 def _fill(matrix: Floats, members: core.ClusterMembers, columns: int, run: Run) -> None:
     starts = members.starts
-    cuts = np.unique(np.searchsorted(starts, [*range(0, starts[-1], _TILE_MEMBERS), starts[-1]]))
+    side = min(_TILE_MEMBERS, max(_TILE_MEMBERS // 4, starts[-1] // 12))  # enough for many threads
+    cuts = np.unique(np.searchsorted(starts, [*range(0, starts[-1], side), starts[-1]]))
     tiles = list(combinations_with_replacement(pairwise(cuts.tolist()), 2))
 
     def fill_tile(tile: tuple[tuple[int, int], ...]) -> None:

@@ -44,7 +44,8 @@ def read_rows(
     warn_if_distances(table.values, stacklevel=4)
     if is_compiled(metric):
         return table, None
-    return table, Known(*measure_rows(canonical_leaves(table.values), metric, table.rows, run))
+    leaves = canonical_leaves(table.values, run)
+    return table, Known(*measure_rows(leaves, metric, table.rows, run))
 
 
 def checked_space(
