@@ -3,6 +3,7 @@
 include "_kernels/base.pxi"
 include "_kernels/sorting.pxi"
 include "_kernels/distinct.pxi"
+include "_kernels/ranking.pxi"
 include "_kernels/metrics.pxi"
 include "_kernels/sweeps.pxi"
 include "_kernels/points.pxi"

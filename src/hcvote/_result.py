@@ -1,6 +1,5 @@
 """The result that every detector and test returns."""
 
-import math
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -115,17 +114,6 @@ def strongest_first(scores: Floats, flagged: Bools) -> Ints:
     """The positions of the flagged rows, by falling score."""
     rows = flagged.nonzero()[0]
     return rows[(-scores[rows]).argsort(kind="stable")]
-
-
-def top_with_ties(scores: Floats, count: int) -> Bools:
-    """Flag the `count` highest scores and all that equal the last. NaN is never flagged."""
-    count = min(count, len(scores))
-    if count == 0:
-        return np.zeros(len(scores), bool)
-    negated = -scores
-    negated.partition(count - 1)  # NaN goes last
-    last = -negated.item(count - 1)
-    return scores >= (-math.inf if math.isnan(last) else last)
 
 
 def _cell(value: Any) -> str:

@@ -1,11 +1,14 @@
 """Sorting and scanning take shortcuts that look at the leading bits alone."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy.cluster import hierarchy
 
 import hcvote
+from hcvote._kernels import core
 from hcvote._runtime import Run
 from hcvote._trees.canonical import canonical_leaves, sort_rows
 
@@ -53,3 +56,11 @@ def test_distances_that_differ_in_their_last_bits(method, n):
 def test_the_sign_of_a_zero_distance_settles_no_tie(method):
     y = np.random.default_rng(0).integers(2, size=50 * 49 // 2).astype(float)
     assert_array_equal(hcvote.linkage(np.where(y, y, -0.0), method), hcvote.linkage(y, method))
+
+
+@pytest.mark.parametrize("n", [1, 5, 70, 3000])
+def test_the_highest_scores_come_with_their_ties(n):
+    scores = np.random.default_rng(n).choice([np.nan, -1, -0.0, 0, 1, 2, 3.5, np.inf], n)
+    for count, above in product([0, 1, n // 3, n, 10**30], [-np.inf, 0, np.inf]):
+        rows = [i for i in range(n) if scores[i] > above and (scores > scores[i]).sum() < count]
+        assert core.highest(scores, count, above).tolist() == sorted(rows, key=lambda i: -scores[i])

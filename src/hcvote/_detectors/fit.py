@@ -73,7 +73,7 @@ class Fit:
     def place(self, values: Floats, run: Run) -> Standing:
         """Where rows stand, each on its own. A fitted row stands exactly at its leaf."""
         n, index = len(values), self._index
-        leaf, (distance, glare) = np.empty(n, np.int64), np.empty((2, n))
+        leaf, (surplus, glare) = np.empty(n, np.int64), np.empty((2, n))
         step = max(64, _CHUNK_CELLS // values.shape[1])
 
         def place_range(start: int, stop: int) -> None:
@@ -82,11 +82,12 @@ class Fit:
                 fractions = self.scaling.fractions(values[chunk])
                 glare[chunk] = self.glare.scores(values[chunk], fractions, self.scaling)
                 points = self.scaling.points(fractions)
-                leaf[chunk], distance[chunk] = index.nearest(points)
+                leaf[chunk], distance = index.nearest(points)
+                beyond = np.maximum(distance - self.elbow_room[leaf[chunk]], _TIE_BREAK * distance)
+                surplus[chunk] = beyond * (THRESHOLD / self.fence)
 
         run.over_range(place_range, n, values.size * (2e-8 + len(self.rows) * 2e-11))
-        beyond = np.maximum(distance - self.elbow_room[leaf], _TIE_BREAK * distance)
-        return Standing(leaf, beyond * (THRESHOLD / self.fence), glare)
+        return Standing(leaf, surplus, glare)
 
     def scores(self, standing: Standing) -> Floats:
         """Each row's score."""

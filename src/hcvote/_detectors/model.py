@@ -9,7 +9,8 @@ import numpy as np
 
 from .._arguments import check_count, check_real
 from .._input import Origin, Table, as_table
-from .._result import counted, strongest_first, top_with_ties
+from .._kernels import core
+from .._result import counted, strongest_first
 from .._runtime import Run
 from .._types import Floats, Ints, NanPolicy, Progress
 from . import storage
@@ -215,9 +216,8 @@ def judge(
         check_count("n_outliers", n_outliers, 1, origin.n_rows)
     for group in groups:
         scores[group.rows] = own = group.fit.scores(group.standing)
-        flagged[group.rows] = (
-            own > model.threshold if n_outliers is None else top_with_ties(own, n_outliers)
-        )
+        winners = own > model.threshold if n_outliers is None else core.highest(own, n_outliers)
+        flagged[group.rows[winners]] = True
         voted, cast = group.fit.ballots(group.standing, model.threshold)
         ballots[:, group.rows[voted]] = cast
     return Detection(

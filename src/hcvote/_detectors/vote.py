@@ -1,5 +1,6 @@
 """The paper's vote: rows that join their trees late are outliers."""
 
+import math
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,6 @@ import numpy as np
 from .._arguments import check_count
 from .._input import as_table
 from .._kernels import core
-from .._result import strongest_first, top_with_ties
 from .._runtime import Run
 from .._trees.canonical import Leaves, given_leaves
 from .._trees.condensed import as_condensed, table_without_columns
@@ -20,6 +20,8 @@ from .explain import Contrast, Ordinary, contrast_rows
 from .scaling import no_scaling
 from .voted import Voted, calm_leaves
 from .voters import AnyVoter, Voter, as_voters, by_name_only, leaf_scores, tree_modes
+
+_NO_VOTE = math.nextafter(1, 0)  # the greatest such score
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -103,7 +105,7 @@ def vote(
     run.finish()
     return VoteResult(
         method="vote",
-        outliers=strongest_first(scores, top_with_ties(scores, n_outliers) & (scores >= 1)),
+        outliers=core.highest(scores, n_outliers, _NO_VOTE),
         scores=scores,
         origin=table.origin,
         modes=voters if only_trees else by_name_only(voters),
@@ -121,6 +123,7 @@ def _with_functions(
         if isinstance(voter, Voter):
             # The share of the leaves that score lower stands in for lateness.
             scores = leaf_scores(voter, leaves)
-            box.lateness[place] = late = np.searchsorted(np.sort(scores), scores) / len(scores)
-            box.ballots[place] = top_with_ties(scores, picks) & (late > 0)
+            box.lateness[place] = np.searchsorted(np.sort(scores), scores) / len(scores)
+            box.ballots[place] = False
+            box.ballots[place, core.highest(box.lateness[place], picks, 0)] = True
     return box.ballots[[order.index(voter) for voter in voters]]

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from .._arguments import check_count, check_real
 from .._batches import equal_sized
 from .._input import as_table
-from .._result import Result, strongest_first, top_with_ties
+from .._kernels import core
+from .._result import Result, strongest_first
 from .._scaling import tamed
 from .._types import Floats, Ints, NanPolicy
 
@@ -93,11 +94,14 @@ def cluster_deviation(
         scores[moved], reach[moved], homes[moved] = score[better], there[better], cluster[better]
 
     scores = table.aligned(scores, np.nan)
-    flagged = scores > threshold if n_outliers is None else top_with_ties(scores, n_outliers)
+    if n_outliers is None:
+        outliers = strongest_first(scores, scores > threshold)
+    else:
+        outliers = core.highest(scores, n_outliers)
     lookup = np.fromiter([*names, None], object, len(names) + 1)
     return ClusterDeviation(
         method="Cluster deviation",
-        outliers=strongest_first(scores, flagged),
+        outliers=outliers,
         scores=scores,
         origin=table.origin,
         distances=table.aligned(reach * np.sqrt(reach) / factor.item(), np.nan),

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from .._arguments import check_count, check_real
 from .._kernels import core
-from .._result import Result, strongest_first, top_with_ties
+from .._result import Result, strongest_first
 from .._runtime import Run
 from .._search.within import nearest_within, radii_within
 from .._trees.metrics import Metric
-from .._types import Bools, Floats, NanPolicy, Progress
+from .._types import Floats, Ints, NanPolicy, Progress
 from ._rows import in_metric_units, read_rows, searchable
 
 
@@ -66,7 +66,7 @@ def knn(
     run.finish()
     return Result(
         method=f"kNN distance (k = {k})",
-        outliers=strongest_first(scores, _highest(scores, n_outliers)),
+        outliers=_highest(scores, n_outliers),
         scores=scores,
         origin=table.origin,
     )
@@ -119,11 +119,14 @@ def lof(
     nearest.visit(lambda found: found.average(copies, reach, True, factors), run.part(0.05))
     factors[radii == 0] = 1
     scores = table.aligned(factors[of_row], np.nan)
-    flagged = scores > threshold if n_outliers is None else _highest(scores, n_outliers)
+    if n_outliers is None:
+        outliers = strongest_first(scores, scores > threshold)
+    else:
+        outliers = _highest(scores, n_outliers)
     run.finish()
     return LOFResult(
         method=f"Local outlier factor (k = {k})",
-        outliers=strongest_first(scores, flagged),
+        outliers=outliers,
         scores=scores,
         origin=table.origin,
         k_distance=table.aligned(in_metric_units(radii, unit)[of_row], np.nan),
@@ -135,5 +138,5 @@ def checked_k(k: int | None, default: int, others: int) -> int:
     return min(default, (others + 1) // 2) if k is None else check_count("k", k, 1, others)
 
 
-def _highest(scores: Floats, count: int) -> Bools:
-    return top_with_ties(scores, count) & (scores > np.fmin.reduce(scores))
+def _highest(scores: Floats, count: int) -> Ints:
+    return core.highest(scores, count, np.fmin.reduce(scores))
