@@ -21,6 +21,8 @@ def pruned_linkage(monkeypatch):
             patch.setattr(pruned, "MOST_CLUSTERS", down_to)
             patch.setattr(pruned, "_cost_left_to_matrix", lambda _: 0)
             patch.setattr(pruned, "_TILE_MEMBERS", 50)
+            patch.setattr(pruned, "_PASS_SECONDS", 1e-5)  # so that every step has several pieces
+            patch.setattr(growing, "SORT_SECONDS", 1e-5)
             patch.setattr(kdtree, "_SPLIT_ALONE", 100)
             return hcvote.linkage(*arguments, **options)
 

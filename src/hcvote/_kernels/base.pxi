@@ -159,13 +159,13 @@ cdef class Owner:
 
     cdef char[CACHE_LINE] _margin  # between the fields of objects that different threads write
     cdef void** newest  # each allocation starts with a link to the one before
-    cdef list arrays
+    cdef tuple arrays  # the newest large allocation, and those before
 
     cdef void* allocate(self, size_t n_bytes) except NULL:
         cdef void** header
         if n_bytes >= HUGE_BYTES:
-            self.arrays = (self.arrays or []) + [np.empty(n_bytes + CACHE_LINE, np.uint8)]
-            return _next_line(cells_of(self.arrays[len(self.arrays) - 1]))
+            self.arrays = np.empty(n_bytes + CACHE_LINE, np.uint8), self.arrays
+            return _next_line(cells_of(self.arrays[0]))
         header = <void**>malloc(n_bytes + CACHE_LINE)
         if header == NULL:
             raise MemoryError(f"could not allocate {n_bytes:,} bytes")

@@ -4,8 +4,8 @@
 # of its edges are equal and dropping any one leaves a minimum spanning tree. The 16 points of a
 # leaf search together. All lengths are powers. Components are numbered by their first points.
 #
-# A round is `search`, `offer`, `join`, `relabel` and `offer`. All but `join` take a range of
-# leaves, and read nothing that another range writes.
+# A round is `search`, `offer`, `gather`, `join`, `relabel`, `offer` and `gather`. The steps that
+# take a range of leaves read nothing that another range writes.
 
 cdef enum:
     RECENT = 256  # components whose shortest edge a piece of work remembers
@@ -137,7 +137,6 @@ cdef class Boruvka(Owner):
         cdef Py_ssize_t leaf, i
         cdef int64_t component
         cdef unsigned pending, bit, passed, inside
-        cdef bint shorter
         with nogil:
             for leaf in range(start, stop):
                 pending, passed, inside = self.pending[leaf], 0, 0
@@ -148,10 +147,8 @@ cdef class Boruvka(Owner):
                         inside |= bit
                     elif self.first_leaf[component] < start:
                         passed |= bit
-                    else:
-                        shorter = self.gaps[i] < self.shortest[component]
-                        self.shortest[component] = min(self.shortest[component], self.gaps[i])
-                        self.best[component] = i if shorter else self.best[component]
+                    elif self.gaps[i] < self.shortest[component]:
+                        self.shortest[component], self.best[component] = self.gaps[i], i
                 self.known[leaf], self.pending[leaf] = self.known[leaf] ^ inside, passed
 
     def gather(self):
@@ -186,6 +183,7 @@ cdef class Boruvka(Owner):
             fill(self.shortest, count, INFINITY)
 
     def relabel(self, Py_ssize_t start, Py_ssize_t stop):
+        """Give the points their new components, to which all known edges must be offered."""
         cdef const double* leaf_labels = self.tree.levels[1].labels
         cdef double* labels
         cdef Py_ssize_t leaf, i

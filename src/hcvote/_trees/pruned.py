@@ -104,7 +104,7 @@ def _merge_near(clusters: core.Clusters, points: core.Points, sweeps: float, run
         sweeps = max(sweeps, 1.5 * work / before)
         clusters.merge_pairs()
         if clusters.sheds_members:
-            seconds = clusters.n_members * _PASS_SECONDS * 5
+            seconds = 5 * clusters.n_members * _PASS_SECONDS
             clusters.n_members -= sum(run.part(0).over_range(clusters.shed, entries, seconds))
         if clusters.count > before * 15 / 16:
             work += _follow_chains(clusters, max(1, before * 3 // 4), work, run)
