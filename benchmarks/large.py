@@ -63,9 +63,8 @@ def single():
         for columns, threads in [(2, 1), (2, 2), (3, 2), (4, 2), (5, 2)]:
             X = make(1_000_000, columns)
             quitefastmst.omp_set_num_threads(threads)
-            times, (Z, (lengths, _)) = race(
-                partial(hcvote.linkage, X, n_jobs=threads), partial(quitefastmst.mst_euclid, X)
-            )
+            ours = partial(hcvote.linkage, X, n_jobs=threads)
+            times, (Z, (lengths, _)) = race(ours, partial(quitefastmst.mst_euclid, X), budget=6)
             assert np.allclose(Z[:, 2], lengths, rtol=1e-12)
             ratio = f"{times[1] / times[0]:.2f}"
             print_row(f"{make.__name__} × {columns}", threads, *map(duration, times), ratio)
