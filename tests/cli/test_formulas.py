@@ -8,7 +8,7 @@ import pytest
 import xlsxwriter
 from cli_tools import measure, without, workbook
 
-from hcvote._cli.reading.references import Removal
+from hcvote._cli.reading.references import Removal, filled
 
 VALUES = [1, 9, 4, 2, 7]
 
@@ -59,17 +59,39 @@ def test_it_is_as_if_the_rows_had_never_been_there(gone):
     assert contents(without(measure(assay(VALUES)), *gone)) == contents(assay(kept))
 
 
-def test_a_formula_filled_down_outlives_its_first_row():
+@pytest.mark.parametrize(
+    ("first", "kept"),
+    [
+        (b"A2*$A$3", ["=A2*$A$2", "=A3*$A$2"]),
+        (b"SUM(A2:OFFSET(A2,2,0))", ["=SUM(A2:OFFSET(A2,2,0))", "=SUM(A3:OFFSET(A3,2,0))"]),
+        (b"Sheet1!#REF!+A2", ["=Sheet1!#REF!+A2", "=Sheet1!#REF!+A3"]),
+    ],
+)
+def test_a_formula_filled_down_outlives_its_first_row(first, kept):
     plain = zipfile.ZipFile(io.BytesIO(workbook([["x", "y"], [9, "=A2"], [1, "=A3"], [4, "=A4"]])))
     shared = io.BytesIO()
     with zipfile.ZipFile(shared, "w") as book:
         for name in plain.namelist():
-            xml = plain.read(name).replace(b"<f>A2", b'<f t="shared" ref="B2:B4" si="0">A2*$A$3')
+            xml = plain.read(name).replace(b"<f>A2", b'<f t="shared" ref="B2:B4" si="0">' + first)
             for formula in b"<f>A3</f>", b"<f>A4</f>":
                 xml = xml.replace(formula, b'<f t="shared" si="0"/>')
             book.writestr(name, xml)
     page = openpyxl.load_workbook(io.BytesIO(without(measure(shared.getvalue()), 0))).active
-    assert list(page.values)[1:] == [(1, "=A2*$A$2"), (4, "=A3*$A$2")]
+    assert list(page.values)[1:] == list(zip([1, 4], kept, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("in_c2", "in_d5"),
+    [
+        ("SUM(B2:INDEX(B:B,11),$B:$B,2:$3)", "SUM(C5:INDEX(C:C,11),$B:$B,5:$3)"),
+        ("$A2+A$2+$A$2+Z2#+LOG10(A2)*1E+3", "$A5+B$2+$A$2+AA5#+LOG10(B5)*1E+3"),
+        ("Q1!A2:Q1!A3+'Q4 A5'!A2+[1]Data!A2", "Q1!B5:Q1!B6+'Q4 A5'!B5+[1]Data!B5"),
+        ("SUM(JAN:DEC!A2)+YTD2024+Q1_total", "SUM(JAN:DEC!B5)+YTD2024+Q1_total"),
+        ('"A2"&T[[#This Row],[A2]]&A1048576', '"A2"&T[[#This Row],[A2]]&B3'),
+    ],
+)
+def test_filling_moves_every_relative_reference(in_c2, in_d5):
+    assert filled(in_c2, "C2", "D5") == in_d5
 
 
 def test_a_formula_that_needs_a_removed_cell_is_not_broken():

@@ -1,17 +1,41 @@
-"""What becomes of a spreadsheet's cell references when rows are removed."""
+"""What becomes of a spreadsheet's cell references when rows are removed or a formula is filled."""
 
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 
-_COLUMN = r"\$?[A-Z]{1,3}"
-_AREA = rf"{_COLUMN}\$?\d+(?::{_COLUMN}\$?\d+)?|\$?\d+:\$?\d+"
+from ..._extras import need
+
+_ROWS, _COLUMNS = 1 << 20, 1 << 14  # of a sheet
+_COLUMN = r"\$?(?:[A-W]?[A-Z]{1,2}|X[A-E][A-Z]|XF[A-D])"  # past XFD, YTD2024 is a name
+_AREA = rf"{_COLUMN}\$?\d+(?::{_COLUMN}\$?\d+)?|\$?\d+:\$?\d+|{_COLUMN}:{_COLUMN}"
+_QUOTED = r"'(?:[^']|'')*'"
 # Text and the names of a table's columns are matched too, so that nothing inside them is.
 _PART = re.compile(
-    r"""(?P<other>"(?:[^"]|"")*"|\[(?:[^\[\]]|\[[^\]]*\])*\](?:[\w.]+![\w$:]+)?)"""
-    rf"""|(?<![\w.$])(?:(?P<sheet>'(?:[^']|'')*'|[\w.]+)!)?(?P<area>{_AREA})(?![\w.(!])"""
-    r"""|'(?:[^']|'')*'"""
+    rf"(?<![\w.$])(?:(?P<sheet>{_QUOTED}|(?:\[[^\[\]]*\])?[\w.]+)!)?(?P<area>{_AREA})(?![\w.(!\[])"
+    rf"""|"(?:[^"]|"")*"|\[(?:[^\[\]]|\[[^\]]*\])*\]|{_QUOTED}"""
 )
+
+
+def filled(formula: str, source: str, target: str) -> str:
+    """The formula of the cell `source` as it reads when copied to the cell `target`."""
+    cells = need("openpyxl.utils.cell", "cli")
+    (top, left), (row, column) = map(cells.coordinate_to_tuple, (source, target))
+
+    def shifted(coordinate: re.Match[str]) -> str:
+        old = coordinate[0]
+        if old.startswith("$"):
+            return old
+        if old.isdecimal():
+            return str((int(old) + row - top - 1) % _ROWS + 1)
+        number = cells.column_index_from_string(old)
+        return cells.get_column_letter((number + column - left - 1) % _COLUMNS + 1)
+
+    def moved(part: re.Match[str]) -> str:
+        area = part["area"] or ""
+        return part[0].removesuffix(area) + re.sub(r"\$?(?:[A-Z]+|\d+)", shifted, area)
+
+    return _PART.sub(moved, formula)
 
 
 class Removal:

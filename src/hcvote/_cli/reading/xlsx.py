@@ -12,8 +12,7 @@ import zlib
 from collections.abc import Callable
 from html import escape, unescape
 
-from ..._extras import need
-from .references import Removal
+from .references import Removal, filled
 
 Match = re.Match[str]
 
@@ -123,20 +122,18 @@ def _unshared(rows: str, name: str) -> str:
     """Each cell with its own formula, where one that was filled down is stored only once."""
     if "shared" not in rows:
         return rows
-    translate, first = need("openpyxl.formula.translate", "cli"), {}
-    unreadable = translate.TranslatorError, need("openpyxl.formula.tokenizer", "cli").TokenizerError
+    first: dict[str, tuple[str, str]] = {}
 
     def own(cell: Match) -> str:
         formula = _elements("f").search(cell[0])
         if formula is None or _attribute(formula["tag"], "t") != "shared":
             return cell[0]
         key, place = _attribute(formula["tag"], "si"), _attribute(cell["tag"], "r")
-        try:
-            if formula["body"]:
-                first[key] = translate.Translator("=" + unescape(formula["body"]), place)
-            text = escape(first[key].translate_formula(place)[1:], quote=False)
-        except unreadable:
-            raise _broken(name, place, "is of an unknown kind") from None
+        if formula["body"]:
+            first[key] = unescape(formula["body"]), place
+        if not place or key not in first:
+            raise _broken(name, place, "is of an unknown kind")
+        text = escape(filled(*first[key], place), quote=False)
         return cell[0].replace(formula[0], f"<{formula['name']}>{text}</{formula['name']}>")
 
     return _elements("c").sub(own, rows)
