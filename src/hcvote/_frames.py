@@ -1,13 +1,14 @@
 """pandas, Polars and Arrow tables, in and out, through Narwhals."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
 from ._extras import need
-from ._input import Origin, as_floats, side_by_side
+from ._input import Origin, as_floats, offers, side_by_side
 from ._types import Bools, Floats
 
 _SHORT = 20_000  # rows
@@ -15,6 +16,8 @@ _SHORT = 20_000  # rows
 
 def as_frame(X: Any) -> nw.DataFrame[Any] | None:
     """X as a Narwhals frame, a series being its one column; None if it is no table."""
+    if (arrow := nw.dependencies.get_pyarrow()) and isinstance(X, arrow.RecordBatch):
+        X = arrow.table(X)
     try:
         wrapped = nw.from_native(X, pass_through=True, allow_series=True)
     except nw.exceptions.DuplicateError as error:
@@ -26,7 +29,9 @@ def as_frame(X: Any) -> nw.DataFrame[Any] | None:
     return wrapped if isinstance(wrapped, nw.DataFrame) else None
 
 
-def read_frame(frame: nw.DataFrame[Any], by: Any) -> tuple[Floats, Origin, Any]:
+def read_frame(
+    frame: nw.DataFrame[Any], by: Any, fitted: Collection[str]
+) -> tuple[Floats, Origin, Any]:
     """The numeric and boolean columns, their origin, and `by` with names replaced by labels."""
     schema = frame.schema
     keys = _group_columns(by, list(schema))
@@ -37,15 +42,18 @@ def read_frame(frame: nw.DataFrame[Any], by: Any) -> tuple[Floats, Origin, Any]:
     plain = [at for at, dtype in enumerate(schema.values()) if _has_numpy_type(dtype)]
     ready = _arrays(frame, plain) if plain and len(frame) <= _SHORT else {}
     read = {
-        name: ready[name] if name in ready else _numbers(frame.get_column(name))
+        name: ready[name]
+        if name in ready
+        else _numbers(frame.get_column(name), str(name) in fitted)
         for name in schema
         if name not in keys
     }
-    used = {name: column for name, column in read.items() if column is not None}
+    used = {name: column for name, column in read.items() if not isinstance(column, str)}
+    if fitted and (wanted := set(fitted)) < set(map(str, used)):
+        read |= {name: "not in the model" for name in used if str(name) not in wanted}
+        used = {name: column for name, column in used.items() if str(name) in wanted}
     left_out = {
-        str(name): "names the groups" if name in keys else _kind(dtype)
-        for name, dtype in schema.items()
-        if name not in used
+        str(name): str(read.get(name, "names the groups")) for name in schema if name not in used
     }
     if not used:
         found = ", ".join(f"{name} ({why})" for name, why in left_out.items()) or "no columns"
@@ -78,21 +86,33 @@ def _has_numpy_type(dtype: nw.dtypes.DType) -> bool:
     return dtype.is_float() or (dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128))
 
 
-def _numbers(column: nw.Series[Any]) -> Floats | None:
-    if _has_numpy_type(column.dtype):  # Arrow's own cast refuses to round large integers
+def _numbers(column: nw.Series[Any], fitted: bool) -> Floats | str:
+    """The column's values, or why it has none. Blanks of no type are numbers only to a model."""
+    dtype = column.dtype
+    if _has_numpy_type(dtype):  # Arrow's own cast refuses to round large integers
         return as_floats(column.to_numpy())
-    if column.dtype.is_numeric() or column.dtype == nw.Boolean:
+    if dtype.is_numeric() or dtype == nw.Boolean or _is_arrow_decimal(column):
         return column.cast(nw.Float64).to_numpy()
-    if column.dtype == nw.Unknown:  # to Narwhals, as are sparse, long and big-endian numbers
+    if dtype not in (nw.String, nw.Object, nw.Unknown):
+        return _kind(dtype)
+    starts_blank = len(column) and column.head(1).null_count()
+    if starts_blank and column.null_count() == len(column):
+        return np.full(len(column), np.nan) if fitted else "empty"
+    if dtype == nw.Unknown:  # to Narwhals, as are sparse, long and big-endian numbers
         cells = column.to_numpy()
-        return as_floats(cells) if cells.dtype.kind in "biuf" else None
-    if column.dtype == nw.Object:
-        # pandas keeps numbers or booleans with blanks among them as objects.
-        try:
+        return as_floats(cells) if cells.dtype.kind in "biuf" else _kind(dtype)
+    # pandas keeps numbers or booleans with blanks among them as objects, and Narwhals takes those
+    # for text if the first hundred are blank.
+    if dtype == nw.Object or (starts_blank and column.implementation.is_pandas()):
+        with suppress(TypeError):
             return as_floats(np.where(column.is_null().to_numpy(), np.nan, column.to_numpy()))
-        except TypeError:
-            return None
-    return None
+    return _kind(dtype)
+
+
+def _is_arrow_decimal(column: nw.Series[Any]) -> bool:
+    """Narwhals knows only those of 128 bits."""
+    native = column.to_native()
+    return str(native.dtype if offers(native, "dtype") else native.type).startswith("decimal")
 
 
 def _kind(dtype: nw.dtypes.DType) -> str:
@@ -136,5 +156,20 @@ def _of_one_type(column: Any) -> Any:
 
 
 def filter_rows(X: Any, keep: Bools) -> Any:
-    """The chosen rows of a table or series, in its own type."""
-    return nw.from_native(X, allow_series=True)[np.flatnonzero(keep)].to_native()
+    """The chosen rows of a table, a series or an Arrow array, in its own type."""
+    if not offers(X, "to_pylist"):
+        return nw.from_native(X, allow_series=True)[np.flatnonzero(keep)].to_native()
+    try:
+        return X.filter(keep)
+    except NotImplementedError:  # for views and run ends, which Arrow can only slice
+        return _joined_slices(X, keep)
+
+
+def _joined_slices(X: Any, keep: Bools) -> Any:
+    arrow = need("pyarrow")
+    if isinstance(X, arrow.Table | arrow.RecordBatch):
+        return X.from_arrays([filter_rows(column, keep) for column in X.columns], schema=X.schema)
+    if isinstance(X, arrow.ChunkedArray):
+        return arrow.chunked_array([_joined_slices(X.combine_chunks(), keep)])
+    runs = np.flatnonzero(np.diff(keep, prepend=False, append=False)).reshape(-1, 2)
+    return arrow.concat_arrays([X[:0], *(X[start:stop] for start, stop in runs.tolist())])

@@ -86,23 +86,25 @@ def as_table(
     nan_policy: NanPolicy = "raise",
     min_rows: int = 1,
     by: Any = None,
+    fitted: tuple[str, ...] | None = None,
     if_missing: str = 'fill it in, or pass nan_policy="omit" to leave such rows unscored',
 ) -> Table:
     """Read an array or table. 1-D input is one variable.
 
     `by` names a column or gives one label per row. A row with a missing label is in no group.
+    A table that has all of a model's `fitted` columns is read without its others.
     """
     check_choice("nan_policy", nan_policy, ("raise", "omit"))
     if isinstance(X, Columns):
         values = side_by_side(list(X.values()))
         origin = Origin(len(values), tuple(X))
-    elif by is None and (names := _plain_pandas_names(X)):
+    elif by is None and (names := _plain_pandas_names(X)) and fitted in (None, names):
         values = as_floats(X.to_numpy()).reshape(len(X), len(names))
         origin = Origin(len(values), names, index=X.index, backend="pandas")
     elif (frame := _frame_of(X)) is not None:
         from ._frames import read_frame
 
-        values, origin, by = read_frame(frame, by)
+        values, origin, by = read_frame(frame, by, fitted or ())
     else:
         values = as_floats(X)
         if values.ndim not in (1, 2):
@@ -114,17 +116,33 @@ def as_table(
 
     table = _without_missing(values, origin, nan_policy, if_missing)
     if len(table.values) < min_rows:
-        omitted = " without missing values" if len(table.values) < origin.n_rows else ""
-        raise ValueError(f"need at least {min_rows} rows{omitted}, got {len(table.values)}")
+        raise ValueError(_too_few_rows(values, table, min_rows))
     if by is None:
         return table
     labels, codes = label_codes(by, origin.n_rows, "by")
     return replace(table, grouping=(labels, codes[table.rows]))
 
 
+def _too_few_rows(values: Floats, table: Table, least: int) -> str:
+    omitted = " without missing values" * (len(table.values) < len(values))
+    message = f"need at least {least} rows{omitted}, got {len(table.values)}"
+    if omitted and (blank := ~np.isfinite(values).any(axis=0)).any():
+        message += f": every value of {_column_named(table.origin, int(blank.argmax()))} is missing"
+    return message
+
+
+def _column_named(origin: Origin, position: int) -> str:
+    return f"column {origin.names[position] if origin.names else position!r}"
+
+
 def is_table(X: Any) -> bool:
     """Whether X is a data frame or series."""
     return _frame_of(X) is not None
+
+
+def offers(X: Any, attribute: str) -> bool:
+    """`hasattr`, but blind to columns and index labels, which data frames serve as attributes."""
+    return not isinstance(X, _PLAIN) and hasattr(type(X), attribute)
 
 
 def _plain_pandas_names(X: Any) -> tuple[str, ...]:
@@ -150,13 +168,13 @@ def _frame_of(X: Any) -> Any:
 
 def as_floats(X: Any) -> Floats:
     """Any array-like of real numbers as C-contiguous float64, with NaN where masked."""
-    if hasattr(X, "toarray"):
-        raise TypeError("sparse input is not supported: pass X.toarray()")
     try:
         array = np.asarray(X)
     except ValueError as error:
         raise ValueError("expected rows of equal length, got ragged input") from error
     if array.dtype.kind == "O":
+        if offers(X, "toarray"):
+            raise TypeError("sparse input is not supported: pass X.toarray()")
         array = _real_or_nan(array)
     elif array.dtype.kind not in "biuf":
         kind = {"c": "complex numbers", "U": "text", "S": "text"}.get(array.dtype.kind, array.dtype)
@@ -165,8 +183,18 @@ def as_floats(X: Any) -> Floats:
         floats = array.astype(np.float64, order="C", copy=not array.flags.aligned)
     except OverflowError as error:
         raise ValueError("a value is too large for float64") from error
-    mask = getattr(X, "_mask", None) if isinstance(X, np.ndarray) else None
-    return floats if mask is None else np.where(mask, np.nan, floats)
+    if array is not X and is_masked(X):
+        return np.where(np.ma.asarray(X).mask, np.nan, floats)
+    return floats
+
+
+def is_masked(X: Any) -> bool:
+    """Whether X is a masked array, or a list of rows with one among them."""
+    if (masked := sys.modules.get("numpy.ma")) is None:  # it takes long to import
+        return False
+    has_rows = isinstance(X, list | tuple) and X and not isinstance(X[0], float | int)
+    kinds = set(map(type, X)) if has_rows else [type(X)]
+    return any(issubclass(kind, masked.MaskedArray) for kind in kinds)
 
 
 def side_by_side(columns: list[Floats]) -> Floats:
@@ -193,7 +221,7 @@ def _without_missing(values: Floats, origin: Origin, nan_policy: NanPolicy, advi
         return Table(values, None, origin)
     if nan_policy == "raise":
         row, column = divmod(int(finite.argmin()), values.shape[1])
-        name = f"column {origin.names[column]!r}" if origin.names else f"column {column}"
+        name = _column_named(origin, column)
         raise ValueError(
             f"{origin.row(row)}, {name} is missing or infinite ({values[row, column]}): {advice}"
         )
@@ -215,12 +243,24 @@ def label_codes(labels: Any, n_rows: int, name: str) -> tuple[list[Hashable], In
         from ._frames import label_list
 
         labels = label_list(labels)
-    elif hasattr(labels, "to_pylist"):  # an Arrow array, which Narwhals does not take for a series
+    elif offers(labels, "to_pylist"):  # an Arrow array, which Narwhals does not take for a series
         labels = labels.to_pylist()
     elif isinstance(labels, np.ndarray):
-        labels = list(map(tuple, labels.tolist())) if labels.ndim == 2 else labels.tolist()
+        cells = (_times_as_objects(labels) if labels.dtype.kind in "mM" else labels).tolist()
+        labels = list(map(tuple, cells)) if labels.ndim == 2 else cells
     if len(labels) != n_rows:
         raise ValueError(f"{name} must give one label for each of {n_rows} rows, got {len(labels)}")
     distinct = [label for label in dict.fromkeys(labels) if not is_blank(label)]
     places = {label: place for place, label in enumerate(distinct)}
     return distinct, np.fromiter(map(places.get, labels, repeat(-1)), np.int64, n_rows)
+
+
+def _times_as_objects(times: NDArray[Any]) -> NDArray[Any]:
+    """Python's times end at microseconds, and NumPy would turn finer units into integers."""
+    microseconds = f"{times.dtype.kind}8[us]"
+    if np.can_cast(microseconds, times.dtype):
+        rounded = times.astype(microseconds)
+        objects, finer = rounded.astype(object), (rounded != times) & ~np.isnat(times)
+        objects[finer] = list(times[finer])
+        return objects
+    return times

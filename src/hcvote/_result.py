@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._input import Origin, is_table
+from ._input import Origin, is_table, offers
 from ._types import Bools, Floats, Ints
 
 _ROWS_SHOWN = 10
@@ -123,13 +123,11 @@ def _cell(value: Any) -> str:
 def _filter(X: Any, keep: Bools) -> Any:
     if len(X) != len(keep):
         raise ValueError(f"the result has {len(keep)} rows, but X has {len(X)}")
-    if is_table(X):
+    if offers(X, "to_pylist") or is_table(X):
         from ._frames import filter_rows
 
         return filter_rows(X, keep)
     if isinstance(X, np.ndarray):
         return X[keep]
-    if hasattr(X, "to_pylist"):  # an Arrow array or record batch
-        return X.filter(keep)
     rows = [row for row, wanted in zip(X, keep, strict=True) if wanted]
     return tuple(rows) if isinstance(X, tuple) else rows

@@ -1,9 +1,11 @@
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
@@ -56,13 +58,14 @@ def test_a_memory_map_is_read_and_not_changed(tmp_path):
     assert X.tobytes() == (-VALUES.astype(float)).tobytes()
 
 
-@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table, pa.record_batch])
 def test_tables_use_numbers_and_booleans(table):
     X = table(COLUMNS)
     result = hcvote.vote(X, 1)
     assert result.columns == ("x", "flag")
     assert result.left_out == {"name": "text"}
-    assert type(result.to_frame()) is type(result.kept(X)) is type(X)
+    assert type(result.kept(X)) is type(X)
+    assert type(result.to_frame()) is (pa.Table if table is pa.record_batch else type(X))
     assert (len(result.kept(X)), len(result.removed(X))) == (4, 1)
     with pytest.warns(UserWarning, match="name"):
         hcvote.build_tree(X)
@@ -83,6 +86,56 @@ def test_tables_use_numbers_and_booleans(table):
 def test_every_kind_of_numeric_column(table, cells, flags):
     X = table({"name": list("abc"), "x": cells, "y": np.float32([3, 4, 5]), **flags})
     assert as_table(X, nan_policy="omit").values[:, :2].tolist() == [[2.0**60, 3], [1, 4]]
+
+
+@pytest.mark.parametrize(
+    "table", [pa.table, lambda X: pa.table(X).to_pandas(types_mapper=pd.ArrowDtype)]
+)
+@pytest.mark.parametrize("bits", [32, 64, 128, 256])
+def test_decimals_of_every_width(table, bits):
+    cells = pa.array([Decimal("1.5"), None, 3], getattr(pa, f"decimal{bits}")(5, 1))
+    assert as_table(table({"x": cells}), nan_policy="omit").values.tolist() == [[1.5], [3]]
+
+
+def test_objects_are_judged_beyond_their_leading_blanks():
+    X = pd.DataFrame([[None, None]] * 100 + [[1, "1"], [2.5, "2"]], columns=[*"xy"], dtype=object)
+    table = as_table(X, nan_policy="omit")
+    assert table.values.tolist() == [[1], [2.5]]
+    assert table.origin.left_out == {"y": "text"}
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_column_of_blanks_is_left_out_or_named(table):
+    x = COLUMNS["x"]
+    assert hcvote.vote(table({"x": x, "y": [None] * 5}), 1).left_out == {"y": "empty"}
+    with pytest.raises(ValueError, match="got 0: every value of column 'y' is missing"):
+        hcvote.vote(table({"x": x, "y": [np.nan] * 5}), 1, nan_policy="omit")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda cells: cells,
+        lambda cells: pa.chunked_array([cells[:2], cells[2:]]),
+        lambda cells: pa.table({"x": COLUMNS["x"], "name": cells}),
+        lambda cells: pa.record_batch({"x": COLUMNS["x"], "name": cells}),
+    ],
+)
+@pytest.mark.parametrize(
+    "cells", [pa.array([*"abcde"], pa.string_view()), pc.run_end_encode(pa.array([*"aabbb"]))]
+)
+def test_rows_of_arrow_types_that_arrow_cannot_filter(form, cells):
+    X, result = form(cells), hcvote.detect([1, 2, 90, 3, 4])
+    rows = X.to_pylist()
+    assert type(result.kept(X)) is type(X)
+    assert result.kept(X).to_pylist() == rows[:2] + rows[3:]
+    assert result.removed(X).to_pylist() == [rows[2]]
+    assert hcvote.detect(range(5)).removed(X).to_pylist() == []
+
+
+def test_a_column_may_be_named_like_a_method():
+    distances = pd.DataFrame([[0, 2], [2, 0]], columns=["toarray", "to_pylist"])
+    assert hcvote.pdist(distances, "precomputed").tolist() == [2]
 
 
 def test_a_tall_table_is_read_whole():
@@ -108,6 +161,7 @@ def test_labels_stay_text_in_a_notebook():
         [1, 2, None, 4],
         [1, 2, -np.inf, 4],
         np.ma.masked_equal([1, 2, 3, 4], 3),
+        [[1], [2], np.ma.masked_equal([3], 3), [4]],
         pd.Series([1, 2, None, 4], dtype="Int64"),
         pd.Series([1, 2, pd.NA, 4], dtype=object),
         pd.Series([True, False, None, True], dtype="boolean"),
@@ -153,3 +207,18 @@ def test_groups_by_name_or_by_labels():
     table = as_table(frame, by=["site", "day"])
     assert list(table.groups) == [("b", 1), ("a", 1), ("b", 2)]
     assert table.origin.names == ("x",)
+
+
+@pytest.mark.parametrize("unit", ["s", "us", "ns"])
+@pytest.mark.parametrize(("kind", "label"), [("M", datetime(2020, 1, 2)), ("m", timedelta(3))])
+def test_times_label_groups_alike_in_any_unit(kind, label, unit):
+    by = np.array([label, None, label], f"{kind}8[{unit}]")
+    assert as_table([1, 2, 3], by=by).grouping[0] == [label]
+    assert as_table([1], by=by[None, ::2]).grouping[0] == [(label, label)]
+
+
+def test_times_a_nanosecond_apart_are_different_groups():
+    by = np.array([0, 1, 2, 1], "M8[ns]")
+    labels, codes = as_table(range(4), by=by).grouping
+    assert codes.tolist() == [0, 1, 2, 1]
+    assert str(labels[1]) == "1970-01-01T00:00:00.000000001"

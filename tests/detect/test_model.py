@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 from hcvote import MODES, Mode, detect, load
@@ -61,7 +63,7 @@ def test_a_new_value_in_a_constant_column_is_flagged_in_any_unit(constant):
 def test_other_columns_are_refused():
     table = pd.DataFrame(heavy_tailed(0)[:, :3], columns=[*"abc"])
     model = detect(table).model
-    for wrong in (table[[*"cba"]], table[[*"ab"]], table.assign(d=1)):
+    for wrong in (table[[*"cba"]], table[[*"ab"]], pa.record_batch(table[[*"cba"]])):
         with pytest.raises(ValueError, match=r"\['a', 'b', 'c'\] in this order"):
             model.detect(wrong)
     with pytest.raises(ValueError, match="3 numeric columns, got 1; write one row"):
@@ -69,6 +71,23 @@ def test_other_columns_are_refused():
     with pytest.raises(ValueError, match="without groups"):
         model.detect(table, by=[0] * 300)
     assert model.detect([[0, 999, 0]]).explain()[0].columns == ("b",)
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_model_picks_its_columns_by_name(table):
+    model = detect(table({"a": range(9), "b": range(9)})).model
+    result = model.detect(table({"a": [1, 99], "id": [np.nan, 7], "b": [1, 2]}))
+    assert result.outliers.tolist() == [1]
+    assert (result.columns, result.left_out) == (("a", "b"), {"id": "not in the model"})
+    assert not model.detect(table({"a": [1], "b": [None]}), nan_policy="omit").scored.any()
+
+
+def test_a_model_knows_its_dates_in_numpy():
+    days = pd.to_datetime(["2020-01-01", "2020-01-02"] * 5)
+    table = pd.DataFrame({"column_names": range(10), "day": days})
+    model = detect(table, by="day").model
+    assert model.detect(table).scored.all()
+    assert model.detect(range(10), by=days.to_numpy("M8[ns]")).scored.all()
 
 
 @pytest.mark.parametrize(

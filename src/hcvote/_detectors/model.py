@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._arguments import check_count, check_real
-from .._input import Origin, Table, as_table
+from .._input import Origin, Table, as_table, offers
 from .._kernels import core
 from .._result import counted, strongest_first
 from .._runtime import Run
@@ -60,8 +60,9 @@ class Model:
     ) -> "Detection":
         """Score rows against the fit, each on its own. The fitted rows get the scores they had.
 
-        X needs the fitted columns in the fitted order. A model with groups finds their columns by
-        itself, or takes labels in `by`; rows of a group that it has not seen are left unscored.
+        X needs the fitted columns in the fitted order; a table's other columns are left out.
+        A model with groups finds their columns by itself, or takes labels in `by`; rows of a group
+        that it has not seen are left unscored.
         The time is linear in the rows. The result has no `trees`.
         """
         run = Run(n_jobs, None, progress)
@@ -73,7 +74,7 @@ class Model:
             origin, scored = remote.score(self.fits[group_key(None)], run)
             groups = [scored]
         else:
-            table = as_table(X, nan_policy=nan_policy, min_rows=0, by=by)
+            table = as_table(X, nan_policy=nan_policy, min_rows=0, by=by, fitted=self.columns)
             self._check_columns(table)
             origin, groups = replace(table.origin, names=table.origin.names or self.columns), []
             for label, values, rows in groups_of(table):
@@ -101,7 +102,8 @@ class Model:
             raise ValueError("the model was fitted without groups, so it takes no by")
         if self.by is None or by is not None:
             return by
-        names = list(getattr(X, "column_names", getattr(X, "columns", ())))
+        listings = (getattr(X, name) for name in ("column_names", "columns") if offers(X, name))
+        names = list(next(listings, ()))
         if not self.by or any(name not in names for name in self.by):
             where = f", or give X the columns {list(self.by)}" * bool(self.by)
             raise ValueError(f"the model was fitted by group: pass each row's label in by{where}")
