@@ -100,3 +100,17 @@ def test_inside_a_pyod_ensemble(X):
     with np.errstate(all="ignore"):
         assert ensemble.fit(X).decision_scores_.argmax() == 7
         assert ensemble.decision_function(X[5:10]).argmax() == 2
+
+
+def test_a_contamination_of_any_real_type(X):
+    share = np.float32(0.05)
+    for detector in (HCVoteDetector(share), HCVoteDetector().set_params(contamination=share)):
+        assert detector.fit(X).predict(X).sum() == 6
+
+
+@pytest.mark.parametrize("form", [np.ma.asarray, list])
+def test_masked_cells_are_missing(X, form):
+    masked = form(np.ma.masked_equal(X, 12))
+    for call in (HCVote().fit, HCVote().fit(X).predict, HCVoteDetector().fit):
+        with pytest.raises(ValueError, match="NaN"):
+            call(masked)

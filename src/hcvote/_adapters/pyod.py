@@ -1,5 +1,6 @@
 """`detect` as a PyOD detector."""
 
+from numbers import Real
 from typing import Any, Self
 
 from .._detectors.detect import SAMPLE_SIZE
@@ -18,6 +19,8 @@ class HCVoteDetector(_base.BaseDetector):  # type: ignore[name-defined]
     >>> HCVoteDetector(0.2).fit([[9], [10], [10], [11], [50]]).labels_.tolist()
     [0, 0, 0, 0, 1]
     """
+
+    contamination: Any
 
     def __init__(
         self,
@@ -40,8 +43,9 @@ class HCVoteDetector(_base.BaseDetector):  # type: ignore[name-defined]
         """Grow the trees on X, and set `decision_scores_`, `threshold_` and `labels_`."""
         from .sklearn import HCVote
 
-        # PyOD also takes an object that finds the cut by itself.
-        by_share = isinstance(self.contamination, float | int)
+        # PyOD takes all but Python's numbers for an object that finds the cut by itself.
+        if by_share := isinstance(self.contamination, Real):
+            self.contamination = float(self.contamination)
         settings = self.get_params(deep=False)
         settings["contamination"] = self.contamination if by_share else "auto"
         self.detector_ = HCVote(**settings).fit(X)

@@ -9,6 +9,7 @@ from .._arguments import check_real
 from .._detectors.detect import SAMPLE_SIZE, detect
 from .._detectors.fences import THRESHOLD
 from .._extras import need
+from .._input import as_floats, is_masked
 from .._machine import usable_cores
 from .._trees.modes import MODES
 from .._types import Floats, Ints
@@ -59,7 +60,7 @@ class HCVote(_base.OutlierMixin, _base.BaseEstimator):  # type: ignore[name-defi
     def fit(self, X: Any, y: Any = None) -> Self:
         """Grow the trees on X. `y` is ignored."""
         share = _share(self.contamination)
-        values = _validation.validate_data(self, X, dtype=np.float64, ensure_min_samples=3)
+        values = self._validated(X, ensure_min_samples=3)
         result = detect(
             values,
             threshold=self.threshold,
@@ -88,7 +89,7 @@ class HCVote(_base.OutlierMixin, _base.BaseEstimator):  # type: ignore[name-defi
     def score_samples(self, X: Any) -> Floats:
         """The opposite of `detect`'s scores. A row's score does not depend on the others in X."""
         _validation.check_is_fitted(self)
-        values = _validation.validate_data(self, X, dtype=np.float64, reset=False)
+        values = self._validated(X, reset=False)
         return -self.result_.model.detect(values, n_jobs=_threads(self.n_jobs)).scores
 
     def decision_function(self, X: Any) -> Floats:
@@ -98,6 +99,10 @@ class HCVote(_base.OutlierMixin, _base.BaseEstimator):  # type: ignore[name-defi
     def predict(self, X: Any) -> Ints:
         """-1 for an outlier, 1 otherwise."""
         return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def _validated(self, X: Any, **checks: Any) -> Floats:
+        X = as_floats(X) if is_masked(X) else X  # scikit-learn would drop the mask
+        return _validation.validate_data(self, X, dtype=np.float64, **checks)
 
 
 def _threads(n_jobs: int | None) -> int | None:
