@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import PAPER_METRICS, awkward_table, condensed
-from scipy.spatial.distance import squareform
+from scipy.spatial.distance import euclidean, squareform
 
 import hcvote
 
@@ -99,3 +99,13 @@ def test_a_small_p_on_large_values_is_right_or_refused(method, n):
     assert_allclose(large, small * [1, 1, 2.0**990, 1], rtol=1e-12)
     with pytest.raises(ValueError, match="overflow"):
         hcvote.linkage(X * 2.0**1023, method, "minkowski", p=0.0625)
+
+
+def test_a_precomputed_matrix_may_have_the_rounding_of_float32():
+    square = np.float32([[2.4e-7, 0.5], [0.5000001, -1.2e-7]])
+    assert hcvote.pdist(square, "precomputed").tolist() == [0.5]
+
+
+def test_a_function_of_two_rows_is_told_what_a_metric_takes():
+    with pytest.raises(TypeError, match="pdist"):
+        hcvote.pdist(np.eye(3), euclidean)

@@ -51,7 +51,14 @@ def compute_condensed(values: Floats, metric: Metric, rows: Ints, run: Run) -> F
     if callable(metric):
         frozen = values.view()
         frozen.flags.writeable = False
-        distances = as_floats(metric(frozen))
+        try:
+            distances = as_floats(metric(frozen))
+        except TypeError as error:
+            error.add_note(
+                "A metric maps X to condensed distances. For a function f of two rows, "
+                "pass lambda X: scipy.spatial.distance.pdist(X, f)"
+            )
+            raise
     else:
         from scipy.spatial.distance import pdist
 
@@ -104,8 +111,8 @@ def _upper_triangle(square: Floats) -> Floats:
     from scipy.spatial.distance import squareform
 
     upper = squareform(square, checks=False)
-    # Distances computed through dot products are symmetric only up to rounding.
-    tolerance = 1e-7 * upper.max()
+    # Distances computed through dot products are symmetric only up to rounding, maybe float32's.
+    tolerance = 1e-5 * upper.max()
     if not 0 <= tolerance < math.inf:
         return upper  # `_check_values` names the fault
     for top in range(0, len(square), _BAND):
