@@ -121,6 +121,8 @@ def _cell(value: Any) -> str:
 
 
 def _filter(X: Any, keep: Bools) -> Any:
+    if offers(X, "__dask_graph__"):
+        raise TypeError("only the results of detect filter Dask input: compute X first")
     if len(X) != len(keep):
         raise ValueError(f"the result has {len(keep)} rows, but X has {len(X)}")
     if offers(X, "to_pylist") or is_table(X):

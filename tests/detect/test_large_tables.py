@@ -8,6 +8,8 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from distributed import Client, LocalCluster
 
@@ -140,7 +142,50 @@ def test_objects_stay_objects_in_the_rows_kept():
     lazy = dd.from_pandas(pd.DataFrame({"x": [1, 2, 3, 4, 90]}), npartitions=2)
     lazy["tags"] = lazy["x"].map(lambda x: [x], meta=("x", object))
     assert detect(lazy).removed(lazy).compute()["tags"].tolist() == [[90]]
-    assert detect(lazy).removed(lazy["tags"]).compute().tolist() == [[90]]
+
+
+def test_rows_that_move_after_they_were_judged_are_not_filtered():
+    shift = [0]
+
+    def rolled(part):
+        return part.iloc[np.roll(range(len(part)), shift[0])]
+
+    frame = pd.DataFrame({"x": np.r_[99, :59], "id": range(60)})
+    lazy = dd.from_pandas(frame, npartitions=2).map_partitions(rolled)
+    model = detect(frame[["x"]]).model
+    results = detect(lazy), detect(lazy[["x"]]), detect(frame), model.detect(lazy)
+    for result in results:
+        assert result.removed(lazy).compute()["id"].tolist() == [0]
+    shift[0] = 1
+    for result in results:
+        for rows in (result.kept(lazy), result.removed(lazy), result.kept(lazy["id"])):
+            with pytest.raises(ValueError, match="persist"):
+                rows.compute()
+
+
+def test_a_result_of_groups_filters_any_partitioning():
+    frame = pd.DataFrame({"x": np.r_[:20, 99, :20, -99, 5], "g": [0] * 21 + [1] * 21 + [2]})[::-1]
+    lazy, result = dd.from_pandas(frame, npartitions=3, sort=False), detect(frame, by="g")
+    assert result.removed(lazy).compute()["x"].tolist() == [-99, 99]
+    assert len(result.model.detect(frame.assign(g=7)).kept(lazy).compute()) == len(frame)
+
+
+def test_partitions_may_differ_from_the_promised_types(tmp_path):
+    flags = [True, None, False, True, False, True]
+    pq.write_table(pa.table({"x": [1, 2, 3, 4, 5, 90], "flag": flags}), tmp_path / "x.parquet")
+    lazy = dd.read_parquet(tmp_path)
+    assert detect(lazy, nan_policy="omit").kept(lazy).compute()["flag"].tolist() == flags[:5]
+
+
+def test_a_dask_frame_may_have_a_column_named_chunks():
+    lazy = dd.from_pandas(pd.DataFrame({"chunks": [1, 2, 3, 4, 90]}), npartitions=2)
+    assert detect(lazy).removed(lazy).compute()["chunks"].tolist() == [90]
+
+
+def test_only_detect_filters_dask_input():
+    x = np.array([1, 2, 3, 4, 90])
+    with pytest.raises(TypeError, match="compute X first"):
+        vote(x, 1).kept(da.from_array(x))
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from .._extras import need
-from .._input import Origin, Table, as_table
+from .._input import Origin, Table, as_table, offers
 from .._runtime import Run
 from .._types import Bools, Floats, Ints, NanPolicy
 from .fit import Fit, Standing
@@ -20,10 +19,15 @@ from .sampling import Extent, extent_of
 
 Answer = TypeVar("Answer")
 
+_UNSTABLE = (
+    "X gives other rows, or another order, each time that it is computed, as after a merge, "
+    "shuffle or set_index: call X = X.persist() before detect, or write it to Parquet"
+)
+
 
 def is_dask(X: Any) -> bool:
     """Whether X is a Dask array, DataFrame or Series."""
-    return hasattr(X, "__dask_graph__") and hasattr(X, "to_delayed") and hasattr(X, "_meta")
+    return offers(X, "__dask_graph__") and offers(X, "to_delayed") and hasattr(X, "_meta")
 
 
 class Layout(NamedTuple):
@@ -67,12 +71,15 @@ class DaskParts:
 class DaskTable:
     """A Dask collection under the same input rule as any table."""
 
-    def __init__(self, X: Any, nan_policy: NanPolicy, by: Any) -> None:
+    def __init__(
+        self, X: Any, nan_policy: NanPolicy, by: Any, fitted: tuple[str, ...] | None = None
+    ) -> None:
         if by is not None:
             raise ValueError("by is not supported for Dask input: select or compute each group")
-        empty = np.empty((0, *X.shape[1:]), X.dtype) if hasattr(X, "chunks") else X._meta
-        self.template = as_table(empty, nan_policy=nan_policy, min_rows=0)
-        read = partial(_read, nan_policy=nan_policy, names=self.template.origin.names)
+        empty = np.empty((0, *X.shape[1:]), X.dtype) if offers(X, "chunks") else X._meta
+        to_table = partial(as_table, nan_policy=nan_policy, min_rows=0, fitted=fitted)
+        self.template = to_table(empty)
+        read = partial(_read, to_table=to_table, names=self.template.origin.names)
         raw = DaskParts(_blocks(X))
         self._tables = DaskParts(raw.lazily(read, range(len(raw.pieces))))
         self.values = DaskParts(self._tables.lazily(_values))
@@ -89,7 +96,8 @@ class DaskTable:
         layouts, standings, kept, values = zip(*self._tables.map(task), strict=True)
         run.tick(1)
         for before, now in zip(self._layouts, layouts, strict=False):
-            _check_unchanged(before.checksum, now.checksum)
+            if before.checksum != now.checksum:
+                raise ValueError(_UNSTABLE)
         rows, starts = _positions(layouts)
         scored = Scored(
             None,
@@ -102,19 +110,28 @@ class DaskTable:
         return replace(self.template.origin, n_rows=int(starts[-1]), index=None), scored
 
 
-def filter_lazily(X: Any, keep: Bools) -> Any:
-    """The chosen rows, as another Dask collection."""
+def filter_lazily(
+    X: Any, outliers: Bools, groups: Sequence[Scored], names: tuple[str, ...] | None, wanted: bool
+) -> Any:
+    """The rows whose verdict is `wanted`, as another Dask collection.
+
+    Verdicts go by position, so each partition checks that its outliers are the rows once judged.
+    """
     parts = DaskParts(_blocks(X))
-    sizes, checksums = zip(*parts.map(_describe), strict=True)
-    ends = np.cumsum(sizes)
-    if ends[-1] != len(keep):
-        raise ValueError(f"the result has {len(keep)} rows, but X has {ends[-1]}")
-    masks = np.split(keep, ends[:-1])
-    pieces = parts.lazily(_filter, masks, checksums)
-    if not hasattr(X, "chunks"):
+    ends = np.cumsum(parts.map(len))
+    if ends[-1] != len(outliers):
+        raise ValueError(f"the result has {len(outliers)} rows, but X has {ends[-1]}")
+    rows, values = _known_outliers(groups, outliers)
+    cuts = np.searchsorted(rows, ends[:-1])
+    places = [own - start for own, start in zip(np.split(rows, cuts), [0, *ends], strict=False)]
+    masks = np.split(outliers == wanted, ends[:-1])
+    pieces = parts.lazily(partial(_filter, names=names), masks, places, np.split(values, cuts))
+    if not offers(X, "chunks"):
         # Or Dask would turn every cell of an object column into text.
         with need("dask", "dask").config.set({"dataframe.convert-string": False}):
-            return need("dask.dataframe", "dask").from_delayed(pieces, meta=X._meta)
+            frames = need("dask.dataframe", "dask")
+            # X's own partitions may stray from its types, as booleans with blanks do.
+            return frames.from_delayed(pieces, meta=X._meta, verify_meta=False)
     arrays = need("dask.array", "dask")
     return arrays.concatenate(
         [
@@ -124,29 +141,37 @@ def filter_lazily(X: Any, keep: Bools) -> Any:
     )
 
 
-def _describe(piece: Any) -> tuple[int, int]:
-    """The rows of any partition, and a checksum of its numbers if it has some."""
-    with suppress(TypeError, ValueError):
-        return len(piece), _layout(as_table(piece, nan_policy="omit", min_rows=0)).checksum
-    return len(piece), 0
+def _known_outliers(groups: Sequence[Scored], outliers: Bools) -> tuple[Ints, Floats]:
+    """The rising positions and the values of the outliers that a result keeps."""
+    if not groups:
+        return np.empty(0, np.int64), np.empty(0)
+    rows = np.concatenate([group.kept_rows for group in groups])
+    chosen = np.flatnonzero(outliers[rows])
+    chosen = chosen[rows[chosen].argsort()]
+    return rows[chosen], np.concatenate([group.kept_values for group in groups])[chosen]
 
 
-def _filter(piece: Any, keep: Bools, checksum: int) -> Any:
-    _check_unchanged(checksum, _describe(piece)[1])
+def _filter(
+    piece: Any, keep: Bools, places: Ints, judged: Floats, names: tuple[str, ...] | None
+) -> Any:
+    if len(piece) != len(keep) or (len(places) and not _holds(piece, places, judged, names)):
+        raise ValueError(
+            "X does not hold the values that were judged, in the same rows: filter the table that "
+            f"detect saw, with those columns unchanged. If this is it, {_UNSTABLE}"
+        )
     return piece[keep]
 
 
-def _check_unchanged(before: int, now: int) -> None:
-    if before != now:
-        raise ValueError(
-            "X gives other rows, or another order, each time that it is computed, as after a "
-            "merge, shuffle or set_index: call X = X.persist() first, or write it to Parquet"
-        )
+def _holds(piece: Any, places: Ints, judged: Floats, names: tuple[str, ...] | None) -> bool:
+    try:
+        return np.array_equal(as_table(piece.take(places, axis=0), fitted=names).values, judged)
+    except (TypeError, ValueError):  # no numbers, or missing ones
+        return False
 
 
 def _blocks(X: Any) -> list[Any]:
     """The partitions, each with whole rows."""
-    if hasattr(X, "chunks"):
+    if offers(X, "chunks"):
         return X.rechunk(dict.fromkeys(range(1, X.ndim), -1)).to_delayed().ravel().tolist()
     return X.to_delayed()
 
@@ -163,9 +188,11 @@ def _aligned(argument: Any) -> Any:
     return argument
 
 
-def _read(piece: Any, number: int, nan_policy: NanPolicy, names: tuple[str, ...] | None) -> Table:
+def _read(
+    piece: Any, number: int, to_table: Callable[[Any], Table], names: tuple[str, ...] | None
+) -> Table:
     try:
-        table = as_table(piece, nan_policy=nan_policy, min_rows=0)
+        table = to_table(piece)
     except ValueError as error:
         raise ValueError(f"partition {number}: {error}") from None
     if table.origin.names != names:

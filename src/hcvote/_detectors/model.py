@@ -69,7 +69,7 @@ class Model:
         by = self._grouping(X, by)
         unscored: list[Hashable] = []
         if is_dask(X):
-            remote = DaskTable(X, nan_policy, by)
+            remote = DaskTable(X, nan_policy, by, self.columns)
             self._check_columns(remote.template)
             origin, scored = remote.score(self.fits[group_key(None)], run)
             groups = [scored]
@@ -175,11 +175,14 @@ class Detection(Voted):
 
     def kept(self, X: Any) -> Any:
         """The rows of X that are not outliers, in X's own type. Dask input stays lazy."""
-        return filter_lazily(X, ~self.mask) if is_dask(X) else super().kept(X)
+        return self._lazy_rows(X, flagged=False) if is_dask(X) else super().kept(X)
 
     def removed(self, X: Any) -> Any:
         """The rows of X that are outliers, in X's own type and order. Dask input stays lazy."""
-        return filter_lazily(X, self.mask) if is_dask(X) else super().removed(X)
+        return self._lazy_rows(X, flagged=True) if is_dask(X) else super().removed(X)
+
+    def _lazy_rows(self, X: Any, flagged: bool) -> Any:
+        return filter_lazily(X, self.mask, self._groups, self.columns, flagged)
 
     def _contrasts(self, rows: Ints) -> list[Contrast]:
         contrasts, mask = {}, self.mask
