@@ -13,7 +13,7 @@ from .._result import counted
 from .._types import Bools, Floats, Ints
 from .reading.cells import any_number, is_date
 from .reading.numbers import NumberReader, Numbers
-from .reading.sheet import Sheet, listed, name_words
+from .reading.sheet import DATES, ID, Sheet, listed, name_words
 
 # Matched against a name's words, joined by spaces.
 _ID_NAME = re.compile(
@@ -30,7 +30,7 @@ _MAYBE_DATE_NAME = re.compile(r"time|ts|epoch|day|when|start|end|due|[a-z]{3,}ed
 _YEAR_NAME = re.compile(r"year|yr|jahr")
 _CELLS_LISTED = 5
 
-ID, DATES, TEXT, COUNTER, CONSTANT = "ID", "dates", "text", "row numbers", "constant"
+TEXT, COUNTER, CONSTANT = "text", "row numbers", "constant"
 UNASKED = "not asked for"
 
 
@@ -146,6 +146,8 @@ def _required(reader: NumberReader, name: str) -> Numbers:
 def _objection(reader: NumberReader, name: str) -> str:
     """Why a column is no measurement, or '' if it is one."""
     sheet, words = reader.sheet, " ".join(name_words(name))
+    if name in sheet.kinds:
+        return sheet.kinds[name]
     numbers = reader.numbers(name)
     if numbers is None or _are_codes(sheet, name, numbers):
         return ID if _ID_NAME.fullmatch(words) else _kind_of_text(sheet, name)

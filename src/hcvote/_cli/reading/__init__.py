@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from .npy import read_npy
 from .numbers import NumberReader
+from .parquet import read_parquet
 from .sheet import Sheet
 from .summaries import foot_note
 from .text import read_text
-from .typed import read_npy, read_parquet
 from .workbook import read_workbook
 
 FORMATS = {

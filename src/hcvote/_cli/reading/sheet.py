@@ -12,6 +12,8 @@ import pyarrow as pa
 from ..._types import Ints
 from .cells import as_text, is_missing
 
+ID, DATES = "ID", "dates"
+
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
@@ -23,6 +25,7 @@ class Sheet:
     format: str
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
+    kinds: dict[str, str] = field(default_factory=dict)  # ID or DATES, where the file says so
 
     def __len__(self) -> int:
         return len(self.places)
@@ -37,28 +40,32 @@ class Sheet:
     def texts(self, name: str, rows: Ints | Sequence[int] | None = None) -> list[str]:
         """Cells of a column as trimmed text."""
         cells = self.columns[name]
-        chosen = cells if rows is None else cells.take(np.asarray(rows, np.int64))
+        chosen = cells if rows is None else _taken(cells, np.asarray(rows, np.int64))
         return [as_text(cell) for cell in _python_values(chosen)]
 
     def row(self, position: int) -> list[str]:
-        """A row as trimmed text."""
-        return [as_text(_readable(cells[position]).as_py()) for cells in self.columns.values()]
+        """A row of a text file or a workbook, as trimmed text."""
+        return [as_text(cells[position].as_py()) for cells in self.columns.values()]
 
     def sample(self, name: str, size: int = 200) -> list[str]:
         """Filled cells of a column as text, taken evenly from all of it."""
         cells = self.columns[name]
-        cells = cells.drop_null() if cells.null_count else cells
-        if len(cells) > size:
+        rows = np.flatnonzero(cells.is_valid().to_numpy()) if cells.null_count else None
+        if (count := len(cells) - cells.null_count) > size:
             # An irregular stride cannot fall in step with a pattern in the rows.
-            cells = cells.take((np.arange(size) * 0.618034 % 1 * len(cells)).astype(np.int64))
-        return [text for text in map(as_text, _python_values(cells)) if not is_missing(text)]
+            picks = (np.arange(size) * 0.618034 % 1 * count).astype(np.int64)
+            rows = picks if rows is None else rows[picks]
+        return [text for text in self.texts(name, rows) if not is_missing(text)]
 
     def labels(self, name: str) -> list[str | None]:
         """A column as group labels: text, or None where blank. 'NA' may well be a country."""
         cells = self.columns[name]
         if pa.types.is_nested(cells.type):
             raise ValueError(f"column {name!r} holds {cells.type}, which cannot name groups")
-        coded = cells.combine_chunks().dictionary_encode(null_encoding="encode")
+        try:
+            coded = cells.combine_chunks().dictionary_encode(null_encoding="encode")
+        except pa.ArrowNotImplementedError:  # UUIDs, among others
+            coded = pa.array(self.texts(name), pa.string()).dictionary_encode()
         texts = map(as_text, _python_values(coded.dictionary))
         # pandas writes batch 7 as 7.0 whenever the column has a blank.
         distinct = [re.sub(r"^(\d+)\.0$", r"\1", text) or None for text in texts]
@@ -93,7 +100,7 @@ def named(names: Iterable[str], columns: Iterable[Any]) -> dict[str, pa.ChunkedA
     """Columns under names that are filled and differ. One with no name and no cells is dropped."""
     table: dict[str, pa.ChunkedArray] = {}
     for number, (given, cells) in enumerate(zip(names, columns, strict=True), 1):
-        name = " ".join(as_text(given).split())
+        name = tidy_name(given)
         if not name and cells.null_count == len(cells):
             continue
         name = name or f"column {number}"
@@ -101,6 +108,11 @@ def named(names: Iterable[str], columns: Iterable[Any]) -> dict[str, pa.ChunkedA
             name = f"{name} (column {number})"
         table[name] = cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
     return table
+
+
+def tidy_name(name: Any) -> str:
+    """A column's name on one line."""
+    return " ".join(as_text(name).split())
 
 
 def name_words(name: str) -> list[str]:
@@ -115,10 +127,21 @@ def listed(names: Sequence[str], most: int = 12) -> str:
     return ", ".join(shown) + (f" and {more:,} more" if more > 0 else "")
 
 
+def _taken(cells: pa.ChunkedArray, rows: Ints) -> pa.ChunkedArray:
+    try:
+        return cells.take(rows)
+    except pa.ArrowNotImplementedError:  # views of text and bytes can only be sliced
+        chunks = [chunk for row in rows.tolist() for chunk in cells.slice(row, 1).chunks]
+        return pa.chunked_array(chunks, cells.type)
+
+
 def _python_values(cells: Any) -> list[Any]:
-    return _readable(cells).to_pylist()
-
-
-def _readable(cells: Any) -> Any:
+    if cells.type == pa.float32():  # widened, 0.1 would read 0.10000000149
+        return cells.cast(pa.string()).cast(pa.float64()).to_pylist()
     # Python's own times stop at microseconds and at the year 9999.
-    return cells.cast(pa.string()) if pa.types.is_temporal(cells.type) else cells
+    if pa.types.is_temporal(cells.type):
+        return cells.cast(pa.string()).to_pylist()
+    try:
+        return cells.to_pylist()
+    except (ValueError, OverflowError):  # such times in a list or a struct
+        return [" ".join(str(cells[at : at + 1]).split()) for at in range(len(cells))]

@@ -1,8 +1,7 @@
-"""Parquet and .npy files, which store their types and have no titles or totals."""
+"""NumPy's .npy files, which store their types and have no titles or totals."""
 
 import io
 from functools import partial
-from itertools import pairwise
 from tokenize import TokenError
 from typing import Any
 
@@ -12,21 +11,6 @@ from numpy.typing import NDArray
 
 from ..._types import Ints
 from .sheet import Sheet, named
-
-
-def read_parquet(data: bytes, transpose: bool) -> Sheet:
-    """Read a Parquet file. A place is a row."""
-    import pyarrow.parquet
-
-    if transpose:
-        raise ValueError("--transpose is for text, workbooks and .npy; Parquet names its columns")
-    try:
-        table = pyarrow.parquet.ParquetFile(pa.BufferReader(data)).read()
-        table.validate(full=True)
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise ValueError(f"this is not readable Parquet: damaged or cut short? ({error})") from None
-    columns = named(table.column_names, map(_plain, table.columns))
-    return Sheet(columns, np.arange(len(table)), partial(_parquet_without, table), "parquet")
 
 
 def read_npy(data: bytes, transpose: bool) -> Sheet:
@@ -47,29 +31,11 @@ def read_npy(data: bytes, transpose: bool) -> Sheet:
     return Sheet(columns, np.arange(array.shape[axis]), partial(_npy_without, array, axis), "npy")
 
 
-def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    if pa.types.is_dictionary(cells.type):
-        cells = cells.cast(cells.type.value_type)
-    return cells.cast(pa.string()) if cells.type in (pa.large_string(), pa.string_view()) else cells
-
-
 def _from_numpy(cells: NDArray[Any]) -> pa.Array:
     if cells.ndim == 1 and cells.dtype.kind in "biuf":
         wide = np.float64 if cells.dtype.kind == "f" else cells.dtype.newbyteorder("=")
         return pa.array(np.ascontiguousarray(cells, wide))
     return pa.array(map(str, cells), pa.string())
-
-
-def _parquet_without(table: pa.Table, places: Ints) -> bytes:
-    import pyarrow.parquet
-
-    edges = [-1, *sorted(places.tolist()), len(table)]
-    kept = pa.concat_tables(
-        table.slice(gone + 1, stop - gone - 1) for gone, stop in pairwise(edges)
-    )
-    saved = pa.BufferOutputStream()
-    pyarrow.parquet.write_table(kept, saved)
-    return saved.getvalue().to_pybytes()
 
 
 def _npy_without(array: NDArray[Any], axis: int, places: Ints) -> bytes:
