@@ -8,6 +8,7 @@ import openpyxl
 from hcvote._cli.columns import choose_columns
 from hcvote._cli.parser import make_parser
 from hcvote._cli.reading import read_bytes
+from hcvote._cli.reading.bystanders import check_removal
 
 _PARSER = make_parser()
 
@@ -25,6 +26,7 @@ def values(measurements):
 
 def without(measurements, *rows):
     sheet = measurements.sheet
+    check_removal(sheet, np.array(rows, np.int64))
     return sheet.remove(sheet.places[list(rows)])
 
 

@@ -122,3 +122,54 @@ def test_a_label_merged_down_its_rows_outlives_the_first_of_them():
     read = measure(saved(book))
     assert read.sheet.labels("batch") == list("AAAB")
     assert measure(without(read, 0)).sheet.labels("batch") == list("AAB")
+
+
+def as_csv(rows):
+    return "".join(",".join(str(cell or "") for cell in row) + "\n" for row in rows)
+
+
+def masses_beside(headings, cells):
+    """Twelve records, and further cells in the rows that are the keys of `cells`."""
+    blank = [None] * len(headings)
+    return [["id", "mass", *headings]] + [
+        [f"S{row}", 5.25 + row % 3, *cells.get(row, blank)] for row in range(12)
+    ]
+
+
+@pytest.mark.parametrize("save", [as_csv, workbook])
+@pytest.mark.parametrize(
+    ("headings", "cells", "cause"),
+    [
+        ([None] * 3, {3: [None, "slope", 1.25], 4: [None, "offset", 2]}, "'slope'.*beside"),
+        ([None] * 2, {3: ["slope", 1.25], 4: ["offset", 2]}, "'slope'.*beside"),
+        ([None, "standard"], {row: [None, f"C{row}"] for row in range(5)}, "'C3'.*beside"),
+        (["site"], {0: ["A"], 3: ["B"]}, "'B' of 'site' in row 4.*fill it down"),
+        (["lot"], {0: [7], 3: [12], 11: [9]}, "'12' of 'lot' in row 4.*fill it down"),
+    ],
+)
+def test_cells_that_are_not_the_records_own_are_not_lost(save, headings, cells, cause):
+    read = measure(save(masses_beside(headings, cells)))
+    with pytest.raises(ValueError, match=cause):
+        without(read, 3)
+    assert len(measure(without(read, 8)).sheet) == 11
+
+
+@pytest.mark.parametrize("save", [as_csv, workbook])
+@pytest.mark.parametrize(
+    ("headings", "cells"),
+    [
+        (["remark"], {3: ["spilled"]}),
+        ([None, "ph"], {row: [None, 7.25] for row in range(12)}),
+        (["site"], {0: ["A"], 3: ["B"], 4: ["C"]}),
+    ],
+)
+def test_a_records_own_cells_go_with_it(save, headings, cells):
+    assert len(measure(without(measure(save(masses_beside(headings, cells))), 3)).sheet) == 11
+
+
+def test_a_refusal_to_clean_writes_nothing(hcvote, folder):
+    rows = masses_beside(["site"], {0: ["A"], 3: ["B"]})
+    rows[4][1] = 500
+    (folder / "in.xlsx").write_bytes(workbook(rows))
+    assert "fill it down" in hcvote("detect in.xlsx --clean out.xlsx").err
+    assert not (folder / "out.xlsx").exists()

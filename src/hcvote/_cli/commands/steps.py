@@ -15,6 +15,7 @@ from ..columns import Measurements
 from ..listing import Answer, as_csv, as_json, as_table, file_writer
 from ..outputs import Writer, check_outputs, write_all
 from ..reading import FORMATS, read
+from ..reading.bystanders import check_removal
 from ..reading.numbers import NumberReader
 from ..reading.sheet import Sheet
 from ..rows import Groups, Rows
@@ -105,4 +106,5 @@ def deliver(
 
 
 def _write_cleaned(sheet: Sheet, outliers: Ints, draft: Path) -> None:
+    check_removal(sheet, outliers)
     draft.write_bytes(sheet.remove(sheet.places[outliers]))

@@ -27,7 +27,7 @@ def from_grid(
     columns = list(zip_longest(header, *rows[layout.first :], fillvalue=""))
     table = named((cells[0] for cells in columns), (_column(cells[1:]) for cells in columns))
     places = np.arange(layout.first, len(rows))
-    return only_records(Sheet(table, places, remove, format, notes=layout.notes, **rest))
+    return only_records(Sheet(*table, places, remove, format, notes=layout.notes, **rest))
 
 
 def turned(rows: Grid) -> tuple[int, Grid]:

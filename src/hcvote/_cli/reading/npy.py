@@ -28,7 +28,7 @@ def read_npy(data: bytes, transpose: bool) -> Sheet:
     else:
         cells = [array] if array.ndim == 1 else list(array if axis else array.T)
     columns = named(fields or [""] * len(cells), map(_from_numpy, cells))
-    return Sheet(columns, np.arange(array.shape[axis]), partial(_npy_without, array, axis), "npy")
+    return Sheet(*columns, np.arange(array.shape[axis]), partial(_npy_without, array, axis), "npy")
 
 
 def _from_numpy(cells: NDArray[Any]) -> pa.Array:

@@ -26,7 +26,7 @@ def read_parquet(data: bytes, transpose: bool) -> Sheet:
     shown, kinds = as_pandas_meant(table)
     columns = named(shown.column_names, map(_plain, shown.columns))
     remove = partial(_without_rows, table, rounded)
-    return Sheet(columns, np.arange(len(table)), remove, "parquet", kinds=kinds)
+    return Sheet(*columns, np.arange(len(table)), remove, "parquet", kinds=kinds)
 
 
 def _read_table(data: bytes) -> tuple[pa.Table, list[str]]:

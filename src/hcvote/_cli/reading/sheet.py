@@ -20,6 +20,7 @@ class Sheet:
     """Named columns of cells, one row for each data record."""
 
     columns: dict[str, pa.ChunkedArray]  # text, unless the file stores types
+    runs: list[list[str]]  # the columns that adjoin, and that all have a name or all lack one
     places: Ints  # where each row is in the file, in the terms of `remove`
     remove: Callable[[Ints], bytes]  # the file without the records at these places
     format: str
@@ -96,18 +97,29 @@ class Sheet:
         return list(dict.fromkeys(names))
 
 
-def named(names: Iterable[str], columns: Iterable[Any]) -> dict[str, pa.ChunkedArray]:
-    """Columns under names that are filled and differ. One with no name and no cells is dropped."""
+def named(
+    names: Iterable[str], columns: Iterable[Any]
+) -> tuple[dict[str, pa.ChunkedArray], list[list[str]]]:
+    """Columns under names that are filled and differ, and their runs.
+
+    One with no name and no cells is dropped.
+    """
     table: dict[str, pa.ChunkedArray] = {}
+    runs: list[list[str]] = []
+    continuation = None
     for number, (given, cells) in enumerate(zip(names, columns, strict=True), 1):
         name = tidy_name(given)
         if not name and cells.null_count == len(cells):
             continue
+        if (number, bool(name)) != continuation:
+            runs.append([])
+        continuation = number + 1, bool(name)
         name = name or f"column {number}"
         while name in table:
             name = f"{name} (column {number})"
         table[name] = cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
-    return table
+        runs[-1].append(name)
+    return table, runs
 
 
 def tidy_name(name: Any) -> str:

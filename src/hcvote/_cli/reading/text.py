@@ -85,7 +85,7 @@ def read_text(
     body = Body(text.utf8, offset, first, separator, len(names), floats)
     remove = partial(_without_lines, text, body.stops)
     sheet = Sheet(
-        named(names, body.columns()),
+        *named(names, body.columns()),
         body.places(),
         remove,
         "text",
