@@ -4,9 +4,10 @@ import datetime
 import io
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
-from cli_tools import measure, values, workbook
+from cli_tools import measure, saved, values, workbook
 from numpy.testing import assert_array_equal
 
 IDS = ["A-1", "A-2", "A-3", "A-4", "A-5", "A-6"]
@@ -255,3 +256,10 @@ def test_very_long_lines(separator):
     ]
     read = measure("\n".join(map(separator.join, lines)))
     assert_array_equal(values(read), numbers / 1e5)
+
+
+def test_a_duration_too_long_to_read_is_refused():
+    book = openpyxl.load_workbook(io.BytesIO(workbook([["x"], [1], [1e12], [2]])))
+    book.active["A3"].number_format = "[h]:mm"
+    with pytest.raises(ValueError, match="formatted as a time holds too large a number"):
+        measure(saved(book))

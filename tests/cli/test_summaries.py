@@ -1,5 +1,8 @@
 """Headers, totals and statistics are told from records, wherever they stand."""
 
+import io
+
+import polars as pl
 import pytest
 from cli_tools import measure, without
 
@@ -63,3 +66,17 @@ def test_a_category_that_sounds_like_a_statistic_stays(label):
 
 def test_a_grade_that_happens_to_be_the_mean_stays():
     assert lead("grade,lead\nPoor,1\nGreat,5\nFair,3\nAverage,3\nGood,4\n") == [1, 5, 3, 3, 4]
+
+
+def test_the_totals_row_of_an_excel_table_is_no_record():
+    stored = io.BytesIO()
+    pl.DataFrame({"sample": list("abcde"), "lead": LEAD}).write_excel(stored, column_totals=True)
+    assert lead(stored.getvalue()) == LEAD
+    assert lead(without(measure(stored.getvalue()), 4)) == LEAD[:4]
+
+
+def test_a_loggers_first_line_is_no_header():
+    top = "TOA5,Hut,CR1000,1234,Std.32,CPU:x,5555,Table1\nTIMESTAMP,RECORD,lead,ph\n"
+    units = "TS,RN,mg/L,pH\n,,Min,Avg\n"
+    records = (f"2024-01-01 00:0{n}:00,{n},{x},7.{n}\n" for n, x in enumerate(LEAD))
+    assert lead(top + units + "".join(records)) == LEAD

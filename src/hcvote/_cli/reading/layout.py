@@ -12,6 +12,7 @@ from .cells import any_number, as_text, is_missing
 
 HEAD_ROWS = 200
 _COLUMNS_JUDGED = 60
+_MORE_HEADERS = 2  # rows of units or further names
 _UNIT = re.compile(
     r"[(\[%°$€£µμ]|\w/\w|\w ?[-^⁻][123¹²³]$|^([kmcunpd]?([gmsl]|mol|M)[23²³]?|min|sec|hrs?|h"
     r"|pp[mbt]|[khM]?(Pa|Hz|Wh?|J|N)|[mu]?[VAL]|[KCF]|deg ?[CF]?|m?bar|psi|rpm|lbs?|oz|ft|in|NTU"
@@ -88,8 +89,12 @@ class _Shape:
                 return record, record + 1
             numbers = (at for at in filled if self._is_record(self.rows[at], least=1))
             return None, next(numbers, filled[0])
+        if len(labels) > 1 + _MORE_HEADERS and record < len(self.rows):
+            # Too many for one header: a line with another count of fields is a logger's title.
+            fitting = [at for at in labels if len(self.rows[at]) == len(self.rows[record])]
+            labels = fitting or labels
         header = max(labels, key=lambda at: _merit_as_header(self.rows[at]))
-        below = [at for at in filled if at > header][:2]
+        below = [at for at in filled if at > header][:_MORE_HEADERS]
         more = list(takewhile(lambda at: self._is_more_header(self.rows[at]), below))
         return header, max([header, *more]) + 1
 

@@ -10,6 +10,8 @@ from .cells import any_number, as_text
 from .grid import from_grid, turned
 from .references import Removal
 from .sheet import Sheet, listed
+from .summaries import foot_note
+from .xlsx import tables_with_totals, without_rows
 
 
 def read_workbook(
@@ -31,9 +33,15 @@ def read_workbook(
         raise ValueError(
             f"this is not a readable workbook: damaged or cut short? ({error})"
         ) from None
+    except OverflowError:
+        raise ValueError(
+            "a cell that is formatted as a time holds too large a number: format it as a number"
+        ) from None
 
+    totals = _take_totals(rows, tables_with_totals(data, name))
     remove = partial(_without_rows, data, name, transpose)
     sheet = from_grid(turned(rows)[1] if transpose else rows, header_row, remove, "workbook")
+    sheet.notes.extend(map(foot_note, totals))
     if wanted is None and len(book.sheet_names) > 1:
         sheet.notes.insert(
             0, f"read sheet {name!r} (--sheet picks one of {listed(book.sheet_names)})"
@@ -47,6 +55,17 @@ def _fill_merged(rows: list[list[Any]], merged: list[Any]) -> None:
         if left == right and top < len(rows) and left < len(rows[top]):
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]
+
+
+def _take_totals(rows: list[list[Any]], tables: list[str]) -> list[list[str]]:
+    """Blank the last row of each of these ranges, and return what it held."""
+    totals = []
+    for table in tables:
+        left, _, right, bottom = need("openpyxl.utils.cell", "cli").range_boundaries(table)
+        for row in rows[bottom - 1 : bottom]:
+            totals.append(list(map(as_text, row[left - 1 : right])))
+            row[left - 1 : right] = [""] * len(totals[-1])
+    return list(filter(any, totals))
 
 
 def _choose_sheet(book: Any, wanted: str | None, visible: Any) -> str:
@@ -77,6 +96,4 @@ def _without_rows(data: bytes, name: str, transpose: bool, places: Ints) -> byte
         raise ValueError("--clean cannot remove the columns of a workbook: save it as CSV first")
     if not len(places):
         return data
-    from .xlsx import without_rows
-
     return without_rows(data, Removal(name, (places + 1).tolist()))

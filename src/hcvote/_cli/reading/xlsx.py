@@ -1,4 +1,4 @@
-"""An xlsx file without some rows.
+"""What calamine cannot do with an xlsx file: find its totals, and remove rows.
 
 The XML is edited as text, and all else is copied. Saving through a library would lose either the
 formulas or their stored values, and whatever else the library does not know.
@@ -25,6 +25,18 @@ _PLACED = (  # elements that belong to cells, and go when those do
 )
 _LISTS = "mergeCells|hyperlinks|dataValidations|ignoredErrors|protectedRanges"
 _EDITED = re.compile(r"xl/(charts|tables)/[^/]+\.xml")  # may refer to any sheet
+_DAMAGED = zipfile.BadZipFile, zlib.error, KeyError, UnicodeError, NotImplementedError
+
+
+def tables_with_totals(data: bytes, name: str) -> list[str]:
+    """The range of each table on a sheet that ends in a row of totals. Other formats have none."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as book:
+            paths = _related(book, _pages(book)[name]).values()
+            tables = [book.read(path).decode() for path in paths if path.startswith("xl/tables/")]
+    except _DAMAGED:
+        return []
+    return [_attribute(xml, "ref") for xml in tables if _attribute(xml, "totalsRowCount") == "1"]
 
 
 def without_rows(data: bytes, removal: Removal) -> bytes:
@@ -36,18 +48,14 @@ def without_rows(data: bytes, removal: Removal) -> bytes:
             for member in old.infolist():
                 if (content := edit(member.filename, old.read(member))) is not None:
                     new.writestr(member, content)
-    except (zipfile.BadZipFile, zlib.error, KeyError, UnicodeError, NotImplementedError):
+    except _DAMAGED:
         raise ValueError("--clean needs an intact .xlsx workbook: save it as one first") from None
     return saved.getvalue()
 
 
 def _editor(book: zipfile.ZipFile, removal: Removal) -> Callable[[str, bytes], bytes | None]:
     """What gives each part's new content, or None to leave it out."""
-    targets = _related(book, "xl/workbook.xml")
-    pages = {
-        _attribute(tag, "name"): targets.get(_attribute(tag, r"\w+:id"), "")
-        for tag in re.findall(rf"<{_PREFIX}sheet\s[^>]*", book.read("xl/workbook.xml").decode())
-    }
+    pages = _pages(book)
     names, page = {path: name for name, path in pages.items()}, pages[removal.name]
     attached = set(_related(book, page).values())
 
@@ -71,6 +79,15 @@ def _editor(book: zipfile.ZipFile, removal: Removal) -> Callable[[str, bytes], b
         return (_places(xml, removal) if is_local else xml).encode()
 
     return edit
+
+
+def _pages(book: zipfile.ZipFile) -> dict[str, str]:
+    """Each sheet's part, by name."""
+    targets = _related(book, "xl/workbook.xml")
+    return {
+        _attribute(tag, "name"): targets.get(_attribute(tag, r"\w+:id"), "")
+        for tag in re.findall(rf"<{_PREFIX}sheet\s[^>]*", book.read("xl/workbook.xml").decode())
+    }
 
 
 def _related(book: zipfile.ZipFile, path: str) -> dict[str, str]:
