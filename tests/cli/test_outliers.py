@@ -154,9 +154,9 @@ def test_todays_file_against_a_saved_model(hcvote, wells, by, saved_by):
     document = json.loads(hcvote("detect today.xlsx --model may.hcvote --format json").out)
     expected = load("may.hcvote").detect(today)
     assert [(row["row"], row["score"]) for row in document["outliers"]] == [(2, expected.scores[1])]
-    assert [(row["row"], row["reason"]) for row in document["not_scored"]] == [
-        (3, "the model does not know its group")
-    ]
+    (unknown,) = document["not_scored"]
+    assert unknown["row"] == 3
+    assert f"does not know its group {unknown['group']!r} (it knows " in unknown["reason"]
 
 
 def test_a_model_watches_columns_that_were_constant(hcvote, wells):

@@ -1,7 +1,11 @@
 """The rows that one fit judges: a whole table, or a group of it."""
 
 import json
+import math
+import re
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -13,6 +17,10 @@ from .fences import THRESHOLD
 from .fit import Fit, Standing
 
 _KEPT_CELLS = 1 << 20  # of a large table are copied into the result, for explanations
+_TIME = re.compile(
+    r"(?P<seconds>\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?|\d\d:\d\d:\d\d)"
+    r"(?P<fraction>\.\d+)?(?P<zone>Z|[-+]\d\d:?\d\d)?"
+)
 
 
 class Scored(NamedTuple):
@@ -56,7 +64,7 @@ def groups_of(table: Table) -> Iterator[tuple[Hashable, Floats, Ints]]:
 
 
 def group_key(label: Hashable) -> str:
-    """Text that names a group in a saved model. Equal numbers have one key, whatever their type."""
+    """Text that names a group in a saved model. Equal numbers or times have one key in any type."""
     return json.dumps(_plain(label))
 
 
@@ -65,5 +73,25 @@ def _plain(label: Any) -> Any:
         return [_plain(part) for part in label]
     if isinstance(label, Real | np.bool_):
         number: Any = label
-        return int(number) if float(number).is_integer() else float(number)
-    return label if label is None else str(label)
+        return int(number) if float(number).is_integer() else _as_written(float(number))
+    return label if label is None else _one_spelling(str(label))
+
+
+def _as_written(number: float) -> float:
+    """0.1 for the 0.10000000149011612 that a float32 widens to."""
+    if abs(number) > 1 << 24 or float(f"{number:.10g}") == number:
+        return number
+    narrow = np.float32(number)
+    # A spreadsheet keeps only 15 of the widened digits.
+    return float(str(narrow)) if math.isclose(float(narrow), number, rel_tol=1e-14) else number
+
+
+def _one_spelling(text: str) -> str:
+    """An ISO time in UTC if it has a zone, and as a date if it is a plain midnight."""
+    if (time := _TIME.fullmatch(text)) is None:
+        return text
+    seconds, fraction, zone = time.groups("")
+    with suppress(ValueError, OverflowError):  # a time of day, or none of the calendar
+        moment = datetime.fromisoformat(seconds + zone)
+        seconds, zone = str(moment.astimezone(UTC) if zone else moment)[:19], zone and "Z"
+    return (seconds + fraction.rstrip("0").rstrip(".") + zone).removesuffix(" 00:00:00")

@@ -1,15 +1,12 @@
 """`hcvote detect` and `hcvote vote`."""
 
-import json
-import re
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from ... import MODES, detect, load, vote
 from ..._detectors.model import Detection, Model
@@ -19,9 +16,9 @@ from ..._input import Columns, as_table
 from ..._result import strongest_first
 from ..._types import Ints, Progress
 from ..columns import Measurements, choose_columns
+from ..labels import KnownGroups, typed
 from ..listing import Answer, Listing
 from ..outputs import Writer
-from ..reading.cells import as_text
 from ..reading.numbers import NumberReader
 from ..reading.sheet import listed
 from ..rows import Groups, Rows
@@ -29,6 +26,7 @@ from ..terminal import progress_bar
 from . import steps
 
 _LEAST_ROWS = 3
+_GROUPS_LISTED = 4
 _CELLS_EXPLAINED = 1 << 18  # at a time; a result of so few keeps all its rows
 _HINTS = {"n_outliers": "-n", "by leaves": "--by leaves"}
 
@@ -38,7 +36,7 @@ class Finding(NamedTuple):
 
     result: Voted
     reasons: list[str]
-    excuse: str
+    excuse: Callable[[Hashable], str]
 
 
 def run(options: Namespace) -> None:
@@ -60,9 +58,10 @@ def run(options: Namespace) -> None:
         elif model is None:
             result, reasons, excuse = _detect(options, data, by, progress)
         else:
-            result, reasons, excuse = _score(options, data, groups, model, progress)
+            result, reasons, excuse = _score(options, data, by, model, progress)
 
-    rows = Rows(data, result.scored, groups, dict.fromkeys(set(groups or ()) - {None}, excuse))
+    excuses = {group: excuse(group) for group in set(groups or ()) - {None}}
+    rows = Rows(data, result.scored, groups, excuses)
     outliers, settings = result.outliers, _settings(options, result, by)
     flagged = rows.listing(
         outliers,
@@ -138,11 +137,8 @@ def _detect(
     options: Namespace, data: Measurements, by: list[str], progress: Progress | None
 ) -> Finding:
     table: Any = data.table if by else data.columns
-    for name in by:  # typed as a table library would, so that a saved model works in Python too
-        labels = data.sheet.labels(name)
-        whole = all(re.fullmatch("0|-?[1-9][0-9]{0,14}", label) for label in set(labels) if label)
-        cells = pa.array(labels, pa.string())
-        table = table.append_column(name, cells.cast(pa.int64()) if whole else cells)
+    for name in by:
+        table = table.append_column(name, typed(data.sheet.labels(name)))
     result = detect(
         table,
         options.n_outliers,
@@ -154,22 +150,16 @@ def _detect(
         progress=progress,
     )
     reasons = _reasons(result, lambda rows: result.model.detect(table.take(rows)))
-    return Finding(result, reasons, f"its group has fewer than {_LEAST_ROWS} complete rows")
+    return Finding(result, reasons, _too_small(_LEAST_ROWS))
 
 
 def _score(
-    options: Namespace, data: Measurements, groups: Groups, model: Model, progress: Progress | None
+    options: Namespace, data: Measurements, by: list[str], model: Model, progress: Progress | None
 ) -> Finding:
-    known = {}
-    for key in model.fits:
-        label = json.loads(key)
-        parts = label if isinstance(label, list) else [label]
-        known[" / ".join(map(as_text, parts))] = tuple(label) if isinstance(label, list) else label
+    known = KnownGroups(model.fits)
     # The columns were matched by name already, though perhaps in another letter case.
     model = replace(model, columns=None)
-    labels = (
-        None if groups is None else [known.get(str(label)) if label else None for label in groups]
-    )
+    labels = known.labels(map(data.sheet.labels, by)) if by else None
     result = model.detect(
         data.columns,
         options.n_outliers,
@@ -183,7 +173,12 @@ def _score(
     def again(rows: Ints) -> Detection:
         return model.detect(data.columns.take(rows), by=labels and [labels[row] for row in rows])
 
-    return Finding(result, _reasons(result, again), "the model does not know its group")
+    names = listed(known.names, _GROUPS_LISTED)
+    return Finding(
+        result,
+        _reasons(result, again),
+        lambda group: f"the model does not know its group {group!r} (it knows {names})",
+    )
 
 
 def _vote(
@@ -201,7 +196,7 @@ def _vote(
 
     if groups is None:
         result = ballot(data.columns, progress)
-        return Finding(result, [why.reason for why in result.explain()], "")
+        return Finding(result, [why.reason for why in result.explain()], _too_small(_LEAST_ROWS))
     table, least = (
         as_table(data.columns, nan_policy="omit", by=groups),
         max(_LEAST_ROWS, options.n_outliers + 1),
@@ -226,8 +221,11 @@ def _vote(
         modes=MODES,
         ballots=ballots,
     )
-    excuse = f"its group has fewer than {least} complete rows"
-    return Finding(whole, [reasons[row] for row in outliers.tolist()], excuse)
+    return Finding(whole, [reasons[row] for row in outliers.tolist()], _too_small(least))
+
+
+def _too_small(least: int) -> Callable[[Hashable], str]:
+    return lambda _: f"its group has fewer than {least} complete rows"
 
 
 def _reasons(result: Detection, again: Callable[[Ints], Detection]) -> list[str]:

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 MARKS = ".,"
 BLANKS = " \t\r\n\0\xa0\u2007\u2009\u202f\u200b\ufeff"
 GROUP_SPACES = " \xa0\u2009\u202f'’"
+BOOLEANS = {"true": 1.0, "false": 0.0}
 
 _MISSING = frozenset(
     """na n/a n.a. n.a <na> nan -nan nat null nil none missing unknown ? - -- --- – — . .. ... \\n
     inf +inf -inf infinity +infinity -infinity ∞ -∞
     #n/a #div/0! #value! #ref! #name? #num! #null! #nv""".split()  # noqa: SIM905
 )
-_BOOLEANS = {"true": 1.0, "false": 0.0}
 _CURRENCY = "[$€£¥₹₽₩₪₺]|[RCA]\\$|US\\$|USD|EUR|GBP|CHF"
 # The usual cell, whose mark is clear at a glance.
 _POINTED = re.compile(r"-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))")
@@ -83,7 +83,7 @@ def read_number(text: str, mark: str) -> Number | None:
         text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")
     match = _NUMBER[mark].fullmatch(text)
     if match is None:
-        truth = _BOOLEANS.get(text.lower())
+        truth = BOOLEANS.get(text.lower())
         return None if truth is None else Number(truth, "")
     opened, sign, currency, late_sign, digits, minus, unit = match.groups()
     signs = [given for given in (opened, sign, late_sign, minus) if given]
