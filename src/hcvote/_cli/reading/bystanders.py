@@ -19,7 +19,8 @@ class _Shared(NamedTuple):
 
 def check_removal(sheet: Sheet, rows: Ints) -> None:
     """Refuse to remove rows of a text file or a workbook that hold more than their records."""
-    if sheet.format not in ("text", "workbook") or not len(rows):
+    has_blanks = any(cells.null_count for cells in sheet.columns.values())
+    if sheet.format not in ("text", "workbook") or not has_blanks:
         return
     filled = {name: cells.is_valid().to_numpy() for name, cells in sheet.columns.items()}
     for shared in (*_beside_the_table(sheet, filled, rows), *_block_labels(sheet, filled, rows)):
@@ -51,4 +52,6 @@ def _block_labels(sheet: Sheet, filled: dict[str, Bools], rows: Ints) -> Iterato
         if np.count_nonzero(sizes == 1) <= 1 + _SLACK * len(heads):
             kept_blocks = np.searchsorted(heads, np.delete(np.arange(len(sheet)), rows), "right")
             orphaned = np.intersect1d(heads[kept_blocks - 1], rows)
-            yield _Shared(name, orphaned, "seems to label the rows below too: fill it down first")
+            yield _Shared(
+                name, orphaned, "seems to label the rows below too: fill it down, or delete it"
+            )

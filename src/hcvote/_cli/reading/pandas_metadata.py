@@ -25,7 +25,7 @@ def with_index_column(table: pa.Table) -> pa.Table:
             types = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
             notes["columns"].append({"name": name, "field_name": field} | types)
             notes["index_columns"] = [field]
-            cells = pa.array(np.arange(labels.start, labels.stop, labels.step, np.int64))
+            cells = pa.array(np.arange(labels.start, labels.stop, labels.step, dtype=np.int64))
             return table.append_column(field, cells).replace_schema_metadata(
                 table.schema.metadata | {b"pandas": json.dumps(notes)}
             )
