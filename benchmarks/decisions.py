@@ -72,10 +72,14 @@ def report(rng, families, plant):
 
 
 def report_tiny(rng):
-    sizes = (5, 6, 8, 10, 15)
-    print_header("Gaussian values", *sizes)
-    alarms = [[hcvote.detect(rng.normal(size=n)).mask.any() for _ in range(1000)] for n in sizes]
-    print_row("Tables with an alarm", *(f"{rate:.1%}" for rate in np.mean(alarms, axis=1)))
+    """The share of clean Gaussian tables with an alarm."""
+    sizes = (3, 4, 5, 6, 8, 10, 15)
+    print_header("Rows", *sizes)
+    for d in (1, 3, 10):
+        alarms = [
+            [hcvote.detect(X).mask.any() for X in rng.normal(size=(1000, n, d))] for n in sizes
+        ]
+        print_row(f"{d} column{'s' * (d > 1)}", *map("{:.1%}".format, np.mean(alarms, axis=1)))
 
 
 def report_wide(rng):

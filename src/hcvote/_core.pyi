@@ -234,7 +234,7 @@ def isolate(nodes: Ints, distance: Floats, reach: float, fade: int, out: Floats)
 
 # ranges
 def ordinary_values(
-    columns: Floats, most_say: int, leap: float, extra_leap: float, out: Floats
+    columns: Floats, most_say: int, few: int, leap: float, extra_leap: float, out: Floats
 ) -> None: ...
 
 # fractions

@@ -190,3 +190,22 @@ def test_a_far_cell_in_a_small_table_without_long_tails():
 @pytest.mark.parametrize("seed", range(8))
 def test_the_tails_of_a_long_normal_column_are_no_clump(seed):
     assert detect(np.random.default_rng(seed).normal(size=5000)).mask.mean() < 0.003
+
+
+@pytest.mark.parametrize("n", [3, 4, 5, 6])
+@pytest.mark.parametrize("columns", [1, 3, 10, 30])
+def test_a_few_clean_replicates_are_kept_and_a_sentinel_is_not(n, columns):
+    X = np.random.default_rng(0).normal(50, 0.2, (100 * n, columns))
+    batch = np.arange(100).repeat(n)
+    assert detect(X, by=batch).mask.mean() <= 0.04
+    X[::n, 0] = -999
+    assert detect(X, by=batch).mask[::n].mean() >= 0.95
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("ones", [0.1, 0.3, 0.8])
+def test_a_code_far_past_the_common_ends_of_a_flag_or_rating(seed, ones):
+    rng = np.random.default_rng(seed)
+    X = np.c_[rng.random(300) < ones, rng.integers(1, 6, (300, 10))]
+    X[3, 0], X[8, 1] = 9, 15
+    assert flagged(X) == [3, 8]

@@ -12,7 +12,7 @@ import numpy as np
 from .._kernels import core
 from .._types import Bools, Floats, Ints
 from .fences import THRESHOLD, FenceRule
-from .scaling import Ranges, Scaling, coarse, ordinary_ranges, products
+from .scaling import Ranges, Scaling, coarse, few_rows, ordinary_ranges, products
 
 _LEAST_FENCE = 0.5  # in ordinary ranges, beyond the end of one
 _RULE = FenceRule(tail=0.97, stretch=2.5, calm=0.93, admit=1.25)
@@ -22,6 +22,7 @@ _LEAST_ROWS_FOR_LINES = 20
 _THINNEST_LINE = 0.03  # of the columns' range, so that rounding off an exact line is no error
 _LONE_DIFFERENCE = 3.0  # what a differing cell counts for in a column that has no range
 _SAME_VALUE = 2.0**-46
+_SAME_FLOAT32 = 2.0**-24
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,16 +66,18 @@ class Glare:
         excess = np.empty((singles + len(self.line_first), len(values)))
         # Here the rest of the skew goes too: far out in a long tail is no error.
         core.measure_outside(fractions, scaling.power, self.slack, excess[:used])
-        excess[used:singles] = _differs(values.T[self.fixed], self.fixed_value) * _LONE_DIFFERENCE
+        excess[used:singles] = self._off_fixed(values, scaling) * _LONE_DIFFERENCE
         offset = _offsets(fractions, self.line_first, self.line_second, self.line_slope)
         off_line = np.maximum(offset - self.line_high[:, None], self.line_low[:, None] - offset)
         np.divide(off_line, self.line_slack[:, None], out=excess[singles:])
         return excess
 
-
-def few_rows(n_rows: int) -> int:
-    """How many rows may differ from all the rest and still be exceptions."""
-    return (n_rows + 150) // 100
+    def _off_fixed(self, values: Floats, scaling: Scaling) -> Bools:
+        """A float32 read back from text is the same value, unless the column showed such steps."""
+        steps = np.full(values.shape[1], np.inf)
+        steps[scaling.used] = np.abs(scaling.half_range) / 1024
+        rounding = np.minimum(_SAME_FLOAT32 * np.abs(self.fixed_value), steps[self.fixed])
+        return _differs(values.T[self.fixed], self.fixed_value, rounding)
 
 
 def fit_glare(
@@ -111,8 +114,9 @@ def _offsets(fractions: Floats, first: Ints, second: Ints, slope: Floats) -> Flo
     return fractions[first] - slope[:, None] * fractions[second]
 
 
-def _differs(columns: Floats, value: Floats) -> Bools:
-    return np.abs(columns / 2 - value[:, None] / 2) > _SAME_VALUE * np.abs(value[:, None])
+def _differs(columns: Floats, value: Floats, rounding: Floats | float = 0) -> Bools:
+    margin = np.maximum(_SAME_VALUE * np.abs(value), rounding)
+    return np.abs(columns / 2 - value[:, None] / 2) > margin[:, None]
 
 
 def _lines(fractions: Floats, distinct: Floats) -> tuple[Ints, Ints, Floats]:

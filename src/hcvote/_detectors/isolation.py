@@ -9,9 +9,8 @@ from .._trees.canonical import Leaves
 from .._types import Floats, Ints
 from .climbing import Climbs
 from .fences import THRESHOLD, FenceRule
-from .glare import few_rows
 from .nearest import around
-from .scaling import coarse, most_say, products
+from .scaling import coarse, few_rows, most_say, products
 
 _VOTER_RULE = FenceRule(tail=0.96, stretch=2.5, calm=0.8, admit=2.0)
 _NEIGHBOURS, _PULL = 10, 0.6
@@ -76,7 +75,8 @@ def _least_margin(n: int, n_leaves: int, breadth: float) -> float:
     the rule, are set on simulated clean tables: see benchmarks/decisions.py.
     """
     on_a_line = 13 * n_leaves / n / (1 + n / 25) / breadth**4
-    return (2 + 3 / n) / breadth ** (2 / 3) + on_a_line
+    least_gap = {3: 2, 4: 4}.get(n_leaves, 1) if n < 5 else 1  # is then the typical one
+    return least_gap * ((2 + 3 / n) / breadth ** (2 / 3) + on_a_line)
 
 
 def measure_scores(scores: Floats, widths: Ints) -> Measured:

@@ -33,12 +33,28 @@ def most_say(n_rows: int) -> int:
     return 1 + n_rows // 40
 
 
+def few_rows(n_rows: int) -> int:
+    """How many rows may differ from all the rest and still be exceptions."""
+    return (n_rows + 150) // 100
+
+
 def ordinary_ranges(columns: Floats) -> Ranges:
     """Find the values that each column's middle reaches without a leap. One column a row."""
     ordered, out = np.array(columns, order="C"), np.empty((len(Ranges._fields), len(columns)))
     ordered.sort(axis=1)
-    core.ordinary_values(ordered, most_say(ordered.shape[1]), _LEAP, _EXTRA_LEAP, out)
+    n, varying = ordered.shape[1], np.count_nonzero(ordered[:, 0] < ordered[:, -1])
+    extra_leap = _EXTRA_LEAP * _chance(n, int(varying))
+    core.ordinary_values(ordered, most_say(n), few_rows(n), _LEAP, extra_leap, out)
     return Ranges(*out)
+
+
+def _chance(n_rows: int, n_columns: int) -> float:
+    """How much farther a leap must be, since in some column a few rows lie close by chance.
+
+    A gap of t times the span of k values has odds of about t ** (1 - k). Of three rows, the span
+    is that of the closer two. The constants are set on clean Gaussian tables.
+    """
+    return 12.0 * n_columns if n_rows <= 3 else float(n_columns ** min(0.5, 12 / n_rows**2))
 
 
 def coarse(fractions: Floats) -> Floats:
