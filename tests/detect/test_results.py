@@ -268,3 +268,13 @@ def test_roots_of_skewed_columns_are_those_of_pow():
     expected = np.where(cells > 0, np.rint(np.abs(cells) ** power * grid) / grid, cells)
     np.testing.assert_array_equal(found[:300], expected[:300])
     np.testing.assert_allclose(found, expected, rtol=1e-13, atol=1 / grid)
+
+
+def test_an_ordinary_row_is_compared_with_another_unless_it_has_a_copy():
+    X = np.random.default_rng(0).normal(size=(50, 3))
+    X[1] = X[0]
+    result = detect(X, scale=False, threshold=100)
+    gaps = np.linalg.norm(X[:, None] - X, axis=2) + np.diag(np.full(50, np.inf))
+    explanations = result.explain(range(50))
+    assert [why.nearest for why in explanations] == [0, *gaps.argmin(axis=1)[1:]]
+    assert [bool(why.columns) for why in explanations] == [False] * 2 + [True] * 48

@@ -124,7 +124,7 @@ def contrast_rows(
     A row's `culprits` are named if it has any, else the columns with the widest scaled gaps. Other
     values well beyond all ordinary ones follow.
     """
-    nearest = LeafIndex(ordinary.points).nearest(points)[0]
+    nearest = ordinary.nearest(points)
     unheard_of = (points < ordinary.points.min(axis=0)) | (points > ordinary.points.max(axis=0))
     gaps = np.abs(points - ordinary.points[nearest]) * np.where(unheard_of, _UNHEARD_OF, 1)
     gaps = gaps[:, : len(used)]
@@ -168,6 +168,15 @@ class Ordinary(NamedTuple):
 
     def only(self, chosen: Bools) -> "Ordinary":
         return Ordinary._make(array[chosen] for array in self)
+
+    def nearest(self, points: Floats) -> Ints:
+        """A row that is among these, and has no copy, is not its own neighbour."""
+        index = LeafIndex(self.points)
+        nearest, distance = index.nearest(points)
+        own = (distance == 0) & (self.widths[nearest] == 1)
+        if own.any() and len(self.points) > 1:
+            nearest[own] = index.nearest(points[own], others=True)[0]
+        return nearest
 
 
 def contrast_with_fit(values: Floats, fit: Fit, calm: Bools, origin: Origin) -> list[Contrast]:
