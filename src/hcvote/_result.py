@@ -62,6 +62,10 @@ class Result:
         """The columns of `to_frame` and of the summary. Subclasses add theirs."""
         return {"score": self.scores}
 
+    def _group_of_rows(self) -> Ints:
+        """A number for each row's group under `by`, or -1 for a row in none."""
+        return np.zeros(len(self.scores), np.int64)
+
     def _notes(self) -> list[str]:
         """Lines under the summary. Subclasses add theirs."""
         notes = []

@@ -155,3 +155,25 @@ def test_inputs_that_do_not_match_are_refused(ax):
         plot.scores(result, names=["a", "b"], ax=ax)
     with pytest.raises(ValueError, match="row positions from 0 to 59"):
         plot.dendrogram(hcvote.build_tree(X), outliers=[60], ax=ax)
+
+
+def test_columns_are_relative_to_the_groups_that_were_judged(ax):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"flag": rng.random(200) < 0.3, "t": rng.normal([20, 50] * 100, 2)})
+    table["site"] = ["A", "B"] * 100
+    table.loc[4, ["t", "flag"]] = 50, True
+    plot.columns(table, hcvote.detect(table, 1, by="site"), ax=ax)
+    label = ax.texts[0]
+    assert (label.get_text(), tick_texts(ax.yaxis)[int(label.xy[1])]) == ("4", "t")
+    assert label.xy[0] == pytest.approx(15, rel=0.25)
+    assert "group's median" in ax.get_xlabel()
+
+
+@pytest.mark.parametrize("far", [1e3, 1e6, 1e11])
+def test_the_ticks_of_far_values_do_not_overlap(far):
+    values = np.r_[np.random.default_rng(0).normal(size=100), -far, far]
+    ax = plot.columns(values, hcvote.detect(values))
+    ax.figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
+    assert len(boxes) >= 3
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)

@@ -199,6 +199,12 @@ class Detection(Voted):
                 contrasts[row] = contrast._replace(group=group.label)
         return [contrasts[row] for row in rows.tolist()]
 
+    def _group_of_rows(self) -> Ints:
+        codes = np.full(len(self.scores), -1)
+        for code, group in enumerate(self._groups):
+            codes[group.rows] = code
+        return codes
+
     def _notes(self) -> list[str]:
         notes = super()._notes()
         if labels := self.unscored_groups:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._arguments import check_count
+from .._extras import need
 from .._result import Result
-from ._projection import in_spreads, table_of
+from ._projection import table_of, within_groups
 from ._style import (
     MOST_VECTOR_MARKS,
     ORDINARY,
@@ -33,14 +34,15 @@ def columns(
     """Draw each column as a strip of its values, with the 30 strongest outliers marked.
 
     An outlier is labelled in the column where it is most unusual. Of many columns, those are
-    shown in which the outliers stand out most.
+    shown in which the outliers stand out most. With `by`, each value is relative to its group.
 
     >>> from hcvote import detect, plot
     >>> X = [[1, 5], [2, 4], [3, 6], [4, 5], [2, 500]]
     >>> ax = plot.columns(X, detect(X))
     """
     table = table_of(X, result)
-    scaled = in_spreads(table.values)
+    groups = result._group_of_rows()[table.rows]
+    scaled = within_groups(table.values, groups)
     strongest = result.outliers[np.isin(result.outliers, table.rows)][:_MOST_OUTLIERS]
     marked = scaled[np.searchsorted(table.rows, strongest)]
     others = scaled[~result.mask[table.rows]]
@@ -76,13 +78,15 @@ def columns(
             marked.ravel(), places, "D", color=OUTLIER, ms=5, mec="white", mew=0.4, label="outliers"
         )
 
-    if max(prominence.max(), np.abs(ends[:, shown]).max()) > _LINEAR_SPREADS:
+    if (reach := max(prominence.max(), np.abs(ends[:, shown]).max())) > _LINEAR_SPREADS:
         ax.set_xscale("symlog", linthresh=10, linscale=2.5)
-        ax.xaxis.set_major_formatter("{x:,.6g}")
+        ax.xaxis.set_major_formatter("{x:,.5g}")
+        ax.xaxis.set_major_locator(_decades(reach))
     ax.set_yticks(strips, [plain(table.origin.column(at)) for at in shown.tolist()], size=9)
     ax.set_ylim(len(shown) - 0.4, -0.6)
     some = f" ({len(shown)} of {scaled.shape[1]:,} columns)" * (len(shown) < scaled.shape[1])
-    ax.set_xlabel(f"distance from the column's median, in robust standard deviations{some}", size=9)
+    whose = "group's" if groups.any() else "column's"
+    ax.set_xlabel(f"distance from the {whose} median, in robust standard deviations{some}", size=9)
     ax.margins(x=0.12)
     legend_above(ax)
     named = marked[:_MOST_LABELS]
@@ -90,3 +94,10 @@ def columns(
     points = np.c_[named[np.arange(len(named)), worst], worst]
     label_points(ax, points, row_names(strongest[:_MOST_LABELS], names, result.origin), 4)
     return ax
+
+
+def _decades(reach: float) -> Any:
+    """Ticks at 0 and at up to three powers of ten on each side, so that their labels fit."""
+    top = int(np.log10(reach))
+    ticks = 10.0 ** np.arange(top, 0, -int(np.ceil(top / 3)))
+    return need("matplotlib.ticker", "plot").FixedLocator([*-ticks, 0, *ticks[::-1]])

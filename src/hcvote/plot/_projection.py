@@ -70,6 +70,16 @@ def in_spreads(values: Floats) -> Floats:
         return np.clip((values / 4 - middle) / np.where(spread > 0, spread, 1), -1e12, 1e12)
 
 
+def within_groups(values: Floats, codes: Ints) -> Floats:
+    """`in_spreads` among the rows that share a code."""
+    if not (codes != codes[0]).any():
+        return in_spreads(values)
+    order, scaled = np.argsort(codes, kind="stable"), np.empty(values.shape)
+    for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
+        scaled[rows] = in_spreads(values[rows])
+    return scaled
+
+
 def _main_axes(sample: Floats, favoured: Floats) -> Floats:
     """Principal axes. The favoured rows' directions count as much as all the others' spread."""
     centred = sample - sample.mean(axis=0)

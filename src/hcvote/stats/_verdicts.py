@@ -92,7 +92,7 @@ class TestResult(Result):
         return write_frame(columns, Origin(n_groups, backend=self.origin.backend))
 
     def _group_of_rows(self) -> Ints:
-        return np.zeros(len(self.scores), np.int64) if self._codes is None else self._codes
+        return super()._group_of_rows() if self._codes is None else self._codes
 
     def _mean_and_sd(self, after: bool) -> Floats:
         assert self._values is not None

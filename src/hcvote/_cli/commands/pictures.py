@@ -11,7 +11,7 @@ from ... import plot
 from ..._detectors.voted import Voted
 from ..._input import as_table
 from ..._types import Ints
-from ...plot._projection import in_spreads
+from ...plot._projection import within_groups
 from ..listing import Answer
 from ..outputs import Writer
 from ..report import MOST_ROWS, Picture, render_report
@@ -53,7 +53,7 @@ def report_writer(
 
 def _pictures(rows: Rows, result: Voted) -> Iterator[Picture]:
     names, n_modes = _Names(rows, np.arange(len(rows.scored))), len(result.modes)
-    table, width = _within_groups(rows), len(rows.data.used)
+    table, width = _measurements(rows), len(rows.data.used)
     relative = "" if rows.groups is None else " Each value is relative to its own group."
 
     yield Picture(
@@ -106,12 +106,12 @@ def _pictures(rows: Rows, result: Voted) -> Iterator[Picture]:
         )
 
 
-def _within_groups(rows: Rows) -> pa.Table:
+def _measurements(rows: Rows) -> pa.Table:
     """The measurements; with groups, as distances from each group's median."""
     if rows.groups is None:
         return rows.data.table
     table = as_table(rows.data.table, nan_policy="omit", by=rows.groups)
-    values = np.full((len(rows.scored), table.values.shape[1]), np.nan)
-    for members in filter(len, (table.groups or {}).values()):
-        values[table.rows[members]] = in_spreads(table.values[members])
-    return pa.table(dict(zip(rows.data.used, values.T, strict=True)))
+    assert table.grouping is not None
+    codes = table.grouping[1]
+    columns = np.where(codes < 0, np.nan, within_groups(table.values, codes).T)
+    return pa.table(dict(zip(rows.data.used, table.aligned(columns, np.nan), strict=True)))
