@@ -165,6 +165,14 @@ def rewritten(path, header=None, **changes):
     return path
 
 
+def test_a_file_may_spell_the_times_of_its_groups_in_full(tmp_path):
+    with np.load(FORMAT_1) as archive:
+        sizes = json.loads(archive["header"].tobytes())["groups"].values()
+    groups = {f'"2024-01-0{day} 00:00:00"': own for day, own in enumerate(sizes, 1)}
+    model = load(rewritten(tmp_path / "model", {"groups": groups}))
+    assert model.detect(np.ones((1, model.n_columns)), by=[pd.Timestamp("2024-01-02")]).scored.all()
+
+
 def test_a_newer_file_says_so(tmp_path):
     assert load(rewritten(tmp_path / "model")).by == ("site",)
     with pytest.raises(ValueError, match=r"format 2.*update hcvote"):
@@ -214,3 +222,14 @@ def test_damage_is_noticed_or_harmless(tmp_path):
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"nowhere.model'"):
         load(FORMAT_1).save(tmp_path / "nowhere" / "model")
+
+
+@pytest.mark.parametrize("exceptions", [0, 1])
+def test_a_float32_constant_is_the_same_value_in_text(exceptions):
+    stored = np.c_[np.random.default_rng(0).normal(size=60), np.full(60, 0.1)].astype(np.float32)
+    stored[:exceptions, 1] = 0.2
+    from_text = stored.astype(str).astype(float)
+    for fitted, new in (stored, from_text), (from_text, stored):
+        result = detect(fitted)
+        assert result.model.detect(new).outliers.tolist() == result.outliers.tolist()
+        assert result.mask[0] == exceptions

@@ -148,7 +148,9 @@ def _fit_groups(table: Table, recipe: _Recipe, run: Run) -> tuple[list[_Fitted],
     if not groups:
         raise ValueError(f"by leaves no group with the {_LEAST_ROWS} rows that detect needs")
     if len({group_key(group.scored.label) for group in groups}) < len(groups):
-        raise ValueError("by holds different labels that read the same: give them one type")
+        raise ValueError(
+            "by holds different labels that read the same: give them one type and spelling"
+        )
     return groups, unscored
 
 

@@ -69,7 +69,7 @@ def group_key(label: Hashable) -> str:
 
 
 def _plain(label: Any) -> Any:
-    if isinstance(label, tuple):
+    if isinstance(label, tuple | list):
         return [_plain(part) for part in label]
     if isinstance(label, Real | np.bool_):
         number: Any = label

@@ -21,6 +21,7 @@ from .._arguments import check_real
 from .._trees.modes import Mode
 from .fit import Fit
 from .glare import Glare
+from .groups import group_key
 from .scaling import Scaling
 from .voters import AnyVoter, Voter
 
@@ -132,9 +133,15 @@ def _contents(header: dict[str, Any], archive: Mapping[str, Any]) -> Contents:
     per_field = {name: _split(name, archive[name], groups) for name in _FIELDS}
     fits = {
         key: _fit({name: arrays[place] for name, arrays in per_field.items()})
-        for place, key in enumerate(header["groups"])
+        for place, key in enumerate(_respelled(list(header["groups"])))
     }
     return Contents(columns, by, modes, check_real("threshold", header["threshold"]), fits)
+
+
+def _respelled(keys: list[str]) -> list[str]:
+    """A file may spell a time or a number in another way. No two groups may become one."""
+    spelled = [group_key(json.loads(key)) for key in keys]
+    return spelled if len(set(spelled)) == len(keys) else keys
 
 
 def _split(name: str, flat: Any, groups: list[dict[str, int]]) -> list[Any]:
