@@ -15,7 +15,7 @@ from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 
 from hcvote._kernels import VARIANTS, core
 from hcvote._runtime import Run
-from hcvote._search import nearest
+from hcvote._search import nearest, within
 from hcvote.neighbors import db_outliers, knn, lof
 
 
@@ -69,7 +69,9 @@ def test_equal_to_scikit_learn_without_ties(columns, metric):
 
 
 @pytest.mark.parametrize("seed", range(120))
-def test_the_definition_on_awkward_tables(seed):
+def test_the_definition_on_awkward_tables(seed, monkeypatch):
+    if seed % 2:  # or only large tables would list many neighbours from a tree
+        monkeypatch.setattr(within, "_scan_pays", lambda *_: False)
     rng = np.random.default_rng(seed)
     n = rng.choice([2, 3, 16, 17, 60, 257, 500])
     X = awkward_table(rng, n, rng.choice([1, 2, 3, 5, 7, 8, 13, 40]))

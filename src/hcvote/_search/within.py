@@ -12,6 +12,7 @@ from .index import index_rows
 from .nearest import Nearest, nearest_in
 
 _MOST_SCANNED = 80  # rows
+_NARROW = 40  # columns
 _MOST_CELLS_AT_ONCE = 2000
 
 
@@ -33,7 +34,7 @@ def nearest_within(
     if isinstance(rows, Known):
         order, weights, work = rows.order, np.ones(len(rows.order)), 20
         finder = core.CondensedFinder(rows.distances, len(order), count, detail)
-    elif rows.n <= _MOST_SCANNED:
+    elif _scan_pays(rows, count, detail):
         order, work = sort_rows(rows.values, run)[0], core.sweep_work(rows)  # fixes later rounding
         weights = np.ones(rows.n) if copies is None else copies[order].astype(float)
         finder = core.ScanFinder(rows, order, weights, count, detail)
@@ -41,6 +42,12 @@ def nearest_within(
         index = index_rows(rows, run, copies=copies)
         return nearest_in(index, index, count, detail, run), index.of_row, index.tree.weights
     return Nearest(finder, count, len(order) ** 2 * work * 1e-10, run), order.argsort(), weights
+
+
+def _scan_pays(rows: core.Points, count: int, detail: core.Detail) -> bool:
+    """A tree measures the neighbours that it lists one by one, and a scan all rows in tiles."""
+    rows_a_neighbor = 12 if rows.values.shape[1] <= _NARROW else 4
+    return rows.n <= max(_MOST_SCANNED, rows_a_neighbor * count * (detail != core.Detail.RADII))
 
 
 def radii_within(rows: core.Points | Known, count: int, run: Run) -> Floats:
