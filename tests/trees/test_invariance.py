@@ -70,3 +70,16 @@ def test_cpu_variants(python):
     runs = [python(script, os.environ | {"HCVOTE_CPU": variant}).split() for variant in VARIANTS]
     assert len({module for module, _ in runs}) == len(VARIANTS)
     assert len({digest for _, digest in runs}) == 1
+
+
+@pytest.mark.parametrize("method", ["single", "average"])
+def test_a_function_gives_sorted_rows_the_tree_of_shuffled_ones(method):
+    rng = np.random.default_rng(0)
+    X = np.unique(rng.integers(9, size=(2400, 6)), axis=0)
+    order = rng.permutation(len(X))
+    ordered, shuffled = (
+        hcvote.build_tree(rows, method, lambda rows: hcvote.pdist(rows, "cityblock"))
+        for rows in (X, X[order])
+    )
+    assert_array_equal(shuffled.parent[: len(X)], ordered.parent[order])
+    assert_array_equal(shuffled.parent[len(X) :], ordered.parent[len(X) :])

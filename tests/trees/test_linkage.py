@@ -45,6 +45,14 @@ def test_precomputed_distances_square_or_condensed(method):
     assert_same_tree(hcvote.build_tree(distances, method, "precomputed").to_linkage(), expected)
 
 
+@pytest.mark.parametrize("method", ["complete", "average", "weighted", "ward"])
+@pytest.mark.parametrize("apart", [0, 50])
+def test_thousands_of_precomputed_rows_clumped_or_not(method, apart):
+    rng = np.random.default_rng(2)
+    distances = pdist(rng.normal(size=(2300, 8)) + apart * rng.integers(3, size=(2300, 1)))
+    assert_same_tree(hcvote.linkage(distances, method), hierarchy.linkage(distances, method))
+
+
 def test_a_function_sees_the_rows_as_given():
     X = np.random.default_rng(3).integers(5, size=(40, 2)).astype(float)
 

@@ -39,6 +39,8 @@ cdef class Tour(Pooled):
         cdef vec pull
         cdef Sink sink = Sink(distances, STORE, True, 0)
         self.measure(self.newest, &sink)
+        if self.left == self.source.n:
+            distances[0] = 0  # a source may give anything for the item itself
         if self.unit == 0:
             self.unit = distances[self.left // 2]
         for v in range(vecs_for(self.left)):

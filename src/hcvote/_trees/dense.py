@@ -24,6 +24,8 @@ _CHAIN_VALUES = 4 << 20  # in its rows. The memory limit has no say here, or it 
 _CHAIN_ROWS = 5000
 _CHAIN_COLUMNS = 6
 _CHAIN_DISTANCES = 2000  # rows. Theirs always fit, so the chain keeps a search's earlier merges.
+_STREAMED_ROWS = range(2200, 7000)  # a tour's scattered reads cost more than the rows it spares
+_PROBES = 1000
 _PRIM_ROWS = 40_000  # past this, single linkage keeps to linear memory
 _WARD_CHAIN_ROWS = 1000  # its clusters wait longer, and the chain writes each merge to them all
 
@@ -72,6 +74,12 @@ class Given(NamedTuple):
     rows: Ints
     leaves: Ints | None = None  # given only if near rows already come together
     greatest: float = 0  # needed only by Ward's linkage, to scale its squares
+    shuffled: bool = False  # whether they lie in an order that must not sway the result
+
+    @property
+    def in_order(self) -> bool:
+        """Whether the items are all rows, as they lie, and an algorithm may depend on that."""
+        return not self.shuffled and len(self.rows) == self.n_rows and self.source().in_order
 
     @property
     def prim_leads(self) -> bool:
@@ -82,11 +90,17 @@ class Given(NamedTuple):
 
     def source(self, order: Ints | None = None) -> core.Condensed:
         if order is None:
-            return core.Condensed(*self)
+            return core.Condensed(*self[:-1])
         return core.Condensed(self.distances, self.n_rows, self.rows[order], order, self.greatest)
 
     def order(self, run: Run) -> Ints | None:
-        return front.tour(self.source(), run) if self.leaves is None else None
+        streams = self.n_rows in _STREAMED_ROWS and self.in_order and not self._is_clumped()
+        return None if streams or self.leaves is not None else front.tour(self.source(), run)
+
+    def _is_clumped(self) -> bool:
+        """Whether many pairs are close, so that a tour would leave far fewer clusters waiting."""
+        sample = self.distances[:: 1 + len(self.distances) // _PROBES]
+        return bool((sample < (sample / (4 * len(sample))).sum()).mean() > 0.05)
 
 
 Distances: TypeAlias = Measured | Given

@@ -133,7 +133,7 @@ def _grow_job(leaves: Leaves, buffers: Buffers, job: Job, run: Run) -> list[Tree
         raise ValueError("modes with the metric 'precomputed' cannot be mixed with others")
     distances, order = measure_rows(leaves, job.metric, np.arange(len(leaves.order)), run)
     firsts = np.argsort(order)[leaves.order[leaves.starts]]
-    given = dense.Given(distances, len(order), firsts)
+    given = dense.Given(distances, len(order), firsts, shuffled=callable(job.metric))
     return grow_from_distances(given, leaves.widths, job.methods, buffers, run)
 
 

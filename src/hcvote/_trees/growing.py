@@ -91,8 +91,7 @@ def grow_from_distances(
         return dense.grow_small(distances.source(), methods, widths, 1.0, run)
     searches: dict[str, _Merge] = {}
     # Few rows come here only for lack of memory, which must not change the algorithm.
-    whole = "single" in methods and n == distances.n_rows and n >= dense.SMALL_ROWS
-    if whole and distances.source().in_order:
+    if "single" in methods and n >= dense.SMALL_ROWS and distances.in_order:
         searches["single"] = partial(contraction.span, distances.distances, n)
     return _grow(distances, methods, searches, widths, 1.0, front.least_bytes(n), buffers, run)
 
