@@ -265,3 +265,24 @@ def test_the_table_of_esd_levels_has_no_hole():
     for n, left in np.ndindex(levels.shape[1:]):
         if left >= 2 and stats._esd._needs_calibrating(n, left):
             assert ((levels[:, n, left] > 0) & (levels[:, n, left] <= np.float32(0.05))).all()
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_ties_at_the_harmless_end_do_not_shield_a_gross_value(sign):
+    assert stats.dixon(sign * np.array([4.9, 4.9, *[5.0] * 8, 50])).outliers.tolist() == [10]
+    assert sorted(stats.dixon([-50, *np.linspace(-1, 1, 9), 50]).outliers) == [0, 10]
+
+
+def test_a_crowd_of_ties_does_not_follow_a_gross_value_out():
+    x = np.r_[np.repeat([4.9, 5, 5.1], [40, 30, 29]), 9]
+    assert stats.tietjen_moore(x, 2).outliers.tolist() == [99]
+    assert sorted(stats.tietjen_moore([*x[:-1], *[99] * 5], 2).outliers) == list(range(99, 104))
+
+
+def test_waits_rounded_to_zero_are_ordinary():
+    assert stats.grubbs([0, 3, 4, 2, 5, 1, 6, 900], model="exponential").outliers.tolist() == [7]
+    waits, day = np.random.default_rng(0).exponential(30, 20_000).round(), np.arange(20_000) // 50
+    for test in stats.grubbs, stats.inherent:
+        assert np.mean([*test(waits, model="exponential", by=day).rejected.values()]) < 0.08
+    finely_timed = [0, 210.001, 210.002, 95.3, 340.8, 150.5]
+    assert stats.grubbs(finely_timed, model="exponential").outliers.tolist() == [0]

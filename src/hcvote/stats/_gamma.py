@@ -22,7 +22,7 @@ def judge_share(
     n, tails = samples.shape[1], count_tails(side)
     own = shares(samples)
     shapes = fitted_shape(own) if shape is None else shape
-    statistic, upper, pvalue = _most_extreme(own, side, shapes)
+    statistic, upper, pvalue = _most_extreme(own, side, shapes, zero_stands_for(own))
     level: float | Floats = alpha
     if shape is None and n <= _BOOTSTRAPPED_SIZE:
         # The bootstrap is of the p-value, whose distribution hardly depends on the shape.
@@ -32,7 +32,8 @@ def judge_share(
     pvalue = np.where(own.max(axis=1) > own.min(axis=1), np.minimum(pvalue, 1), 1)
 
     critical = _critical(level / tails, n, shapes, upper)
-    flagged = own == np.where(pvalue < alpha, statistic, np.nan)[:, None]
+    extreme = np.where(upper, statistic, own.min(axis=1))
+    flagged = own == np.where(pvalue < alpha, extreme, np.nan)[:, None]
     scores = (n * own - 1) * (np.where(upper, 1, -1) * np.sqrt(shapes))[:, None]
     return Verdicts(statistic, critical, pvalue, scores, flagged)
 
@@ -41,6 +42,15 @@ def shares(samples: Floats) -> Floats:
     """Each value over its sample's total; equal shares if all values are 0."""
     samples = tamed(samples, 1)[0]
     return ratio(samples, sums(samples)[:, None], 1 / samples.shape[1])
+
+
+def zero_stands_for(samples: Floats) -> Floats | float:
+    """A 0 was rounded from below half of the sample's least step, and counts as a quarter of it."""
+    if samples.all():
+        return 0.0
+    steps = np.diff(np.sort(samples))
+    least = steps.min(axis=1, where=steps > 0, initial=np.inf)
+    return np.where(samples.all(axis=1) | np.isinf(least), 0, least / 4)
 
 
 def fitted_shape(own: Floats) -> Floats:
@@ -78,10 +88,12 @@ def bootstrapped(
     return critical, pvalue
 
 
-def _most_extreme(own: Floats, side: str, shape: float | Floats) -> tuple[Floats, Bools, Floats]:
+def _most_extreme(
+    own: Floats, side: str, shape: float | Floats, floor: float | Floats = 0.0
+) -> tuple[Floats, Bools, Floats]:
     """The tested share, whether it is the largest, and its p-value, which may exceed 1."""
     n = own.shape[1]
-    largest, smallest = own.max(axis=1), own.min(axis=1)
+    largest, smallest = own.max(axis=1), np.maximum(own.min(axis=1), floor)
     never = np.full(len(own), np.inf)
     above = never if side == "lower" else _upper_tail(largest, n, shape)
     below = never if side == "upper" else _lower_tail(smallest, n, shape)

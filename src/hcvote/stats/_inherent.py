@@ -9,7 +9,7 @@ import numpy as np
 from .._arguments import check_choice
 from .._scaling import tamed
 from .._types import Floats, NanPolicy
-from ._gamma import bootstrapped, fitted_shape, shares
+from ._gamma import bootstrapped, fitted_shape, shares, zero_stands_for
 from ._grubbs import grubbs
 from ._nulls import Simulation
 from ._samples import (
@@ -105,6 +105,8 @@ def inherent(
             (statistic, critical, pvalue), name = shapiro_wilk(z, alpha), "Shapiro-Wilk W"
         else:
             own, family = (z, "normal") if model in NORMAL_MODELS else (samples, model)
+            if model == "exponential":
+                own = np.maximum(own.T, zero_stands_for(own)).T
             statistic, critical, pvalue = _judge_distance(own, family, alpha, simulation)
             pvalue[~z.any(axis=1)], name = 1, "Anderson-Darling A²"
         gain = None
@@ -146,7 +148,7 @@ def _anderson_darling(samples: Floats, family: str) -> tuple[Floats, Floats]:
         own = np.sort(shares(samples))
         shapes = fitted_shape(own)
         cdf = gammainc(shapes[:, None], n * shapes[:, None] * own)
-    # A value beyond these limits, such as a rounded 0, counts as lying at them.
+    # A value beyond these limits counts as lying at them.
     np.clip(cdf, 1e-16, 1 - 1e-16, out=cdf)
     weights = np.arange(1, 2 * n, 2) / n
     return -n - np.log(cdf * (1 - cdf[:, ::-1])) @ weights, shapes

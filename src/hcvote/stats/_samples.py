@@ -111,11 +111,15 @@ def ratio(top: Floats, bottom: Floats, otherwise: float = 0.0) -> Floats:
 def highest(scores: Floats, k: int) -> Bools:
     """The k highest scores of each sample.
 
-    Equal values share a verdict: those tied at the cut are all in, unless that would take more
-    than k values and over half of the sample; then they are all out.
+    Equal values share a verdict. Those tied at the cut are all in, unless that would take more
+    than k values and over half of the sample, or over 2k beside a higher one; then all are out.
     """
     cut = np.partition(scores, -k, axis=1)[:, -k, None]
     slack = np.abs(cut) * (1 - TIED)
     chosen = scores >= cut - slack
-    crowded = np.count_nonzero(chosen, axis=1) > max(k, scores.shape[1] // 2)
-    return np.where(crowded[:, None], scores > cut + slack, chosen) if crowded.any() else chosen
+    counts = np.count_nonzero(chosen, axis=1)
+    if (counts <= k).all():
+        return chosen
+    higher = scores > cut + slack
+    crowded = (counts > max(k, scores.shape[1] // 2)) | ((counts > 2 * k) & higher.any(axis=1))
+    return np.where(crowded[:, None], higher, chosen)
