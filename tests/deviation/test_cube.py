@@ -210,3 +210,19 @@ def test_bad_input_is_named():
             call()
     with pytest.raises(MemoryError, match="fewer dimensions"):
         cube_exceptions(table, DIMENSIONS, "sold", memory_limit=1000)
+
+
+@pytest.mark.parametrize("dimensions", [["item", "month"], ["month", "item"]])
+@pytest.mark.parametrize(("items", "months"), [(30, 6), (300, 6), (60, 12)])
+def test_items_that_each_sell_for_a_few_months(dimensions, items, months):
+    rng = np.random.default_rng(0)
+    item = np.arange(items).repeat(months)
+    month = item + np.arange(len(item)) % months
+    sold = rng.lognormal(size=items)[item] * 1.02**month * rng.lognormal(size=999)[month]
+    table = {"item": item, "month": month, "sold": sold}
+    exact = cube_exceptions(table, dimensions, "sold")
+    np.testing.assert_allclose(exact.expected, sold, rtol=1e-9)
+    assert not len(exact.outliers)
+    sold *= rng.lognormal(0, 0.01, len(sold))
+    sold[88] *= 0.85
+    assert cube_exceptions(table, dimensions, "sold").outliers[0] == 88

@@ -127,7 +127,7 @@ def cube_exceptions(
         measure: The column of numbers.
         aggregate: "sum" or "mean".
         tau: A cell is an exception if it is more than `tau` SDs from its expected value.
-        fit: "robust": effects multiply, ten sweeps of trimmed means, variance c * expected ** rho.
+        fit: "robust": effects multiply, sweeps of trimmed means, variance c * expected ** rho.
             "paper": one sweep and c = 1, which depends on the measure's unit. "additive": effects
             add and the variance is constant, for cells that may be 0 or negative.
 

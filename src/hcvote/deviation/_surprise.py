@@ -10,6 +10,7 @@ from .._types import Bools, Floats, Ints
 
 FITS = ("robust", "paper", "additive")
 _SWEEPS = 10
+_SETTLED = 1e-3  # of the residuals' size, the most that a last sweep may move them
 _GROSS = 3.5  # in SDs
 _EXACT = 1e-9  # relative residuals below this are rounding
 
@@ -52,14 +53,24 @@ def fit_group_by(value: Floats, lines: list[Ints], fit: str, run: Run) -> Surpri
 
 def _residuals(values: Floats, lines: list[Ints], fit: str, run: Run) -> Floats:
     batches = [cells for line in lines for _, cells in equal_sized(line, int(line.max()) + 1)]
-    sweeps = 1 if fit == "paper" or len(lines) == 1 else _SWEEPS
-    if sweeps == 1 or not any(3 <= cells.shape[1] < 8 for cells in batches):
-        return _swept(values.copy(), batches, sweeps, 0, run)
+    if fit == "paper" or len(lines) == 1:
+        return _swept(values.copy(), batches, 1, 0, run)
+
+    def settled(start: Floats, least_cut: int) -> Floats:
+        before = _swept(start.copy(), batches, _SWEEPS - 1, least_cut, run)
+        residual = _swept(before.copy(), batches, 1, least_cut, run)
+        if _size(residual - before) <= _SETTLED * _size(residual) + 1e-15:
+            return residual
+        # In a staggered table an effect spreads by only one line in each sweep.
+        return _swept(_least_squares(residual, lines, run), batches, _SWEEPS, least_cut, run)
+
+    if not any(3 <= cells.shape[1] < 8 for cells in batches):
+        return settled(values, 0)
     # Short lines are not trimmed, so a gross cell would make exceptions of its whole line. Always
     # trimming them doubles the false alarms; so do it only to find such cells and set them aside.
-    rough = _swept(values.copy(), batches, sweeps, 1, run)
-    gross = rough * (np.abs(rough) > _GROSS * np.sqrt(np.mean(rough * rough)))
-    return _swept(values - gross, batches, sweeps, 0, run) + gross
+    rough = settled(values, 1)
+    gross = rough * (np.abs(rough) > _GROSS * _size(rough))
+    return settled(values - gross, 0) + gross
 
 
 def _swept(residual: Floats, batches: list[Ints], sweeps: int, least_cut: int, run: Run) -> Floats:
@@ -74,6 +85,26 @@ def _swept(residual: Floats, batches: list[Ints], sweeps: int, least_cut: int, r
             residual[cells] = block
             run.tick()
     return residual
+
+
+def _least_squares(residual: Floats, lines: list[Ints], run: Run) -> Floats:
+    """What no effects can explain, by conjugate gradients."""
+    counts = [np.bincount(line).clip(1) for line in lines]
+    direction, last = np.zeros(len(residual)), 1.0
+    for _ in range(4 * sum(map(len, counts))):
+        means = [np.bincount(line, residual) / n for line, n in zip(lines, counts, strict=True)]
+        slope = sum(float((n * mean * mean).sum()) for n, mean in zip(counts, means, strict=True))
+        if slope <= len(residual) * (1e-7 * _size(residual) + 1e-17) ** 2:
+            break
+        direction *= slope / last
+        direction += sum(mean[line] for line, mean in zip(lines, means, strict=True))
+        residual, last = residual - slope / (direction * direction).sum() * direction, slope
+        run.tick()
+    return residual
+
+
+def _size(errors: Floats) -> float:
+    return float(np.sqrt(np.mean(errors * errors)))
 
 
 def _power_law(
@@ -110,4 +141,4 @@ def _power_law(
 
 
 def _standardized(errors: Floats) -> Floats:
-    return errors / np.sqrt(errors @ errors / len(errors))
+    return errors / _size(errors)
