@@ -177,3 +177,36 @@ def test_the_ticks_of_far_values_do_not_overlap(far):
     boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
     assert len(boxes) >= 3
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+def test_compared_modes_keep_their_exponent_and_may_be_names():
+    rows = np.random.default_rng(0).normal(size=(60, 2))
+    panels = plot.compare_modes(rows, 4, [hcvote.Mode("complete", "minkowski", 1), "complete-l4"])
+    for ax, metric in zip(panels.flat, ["cityblock", "l4"], strict=True):
+        sizes = np.bincount(hcvote.build_tree(rows, "complete", metric).cut(4))
+        assert [len(line.get_xdata()) for line in ax.lines] == sizes.tolist()
+
+
+def test_clusters_may_be_named_by_a_column(ax):
+    table = pd.DataFrame({"x": [1, 2, np.nan, 8, 9], "kind": [7, 7, 7, 3, 3], "y": range(5)})
+    plot.clusters(table, "kind", ax=ax)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("x", "y")
+    assert sorted(line.get_xdata().tolist() for line in ax.lines) == [[1, 2], [8, 9]]
+
+
+def test_a_linkage_matrix_is_drawn_as_its_tree():
+    ticks = [
+        tick_texts(plot.dendrogram(tree).xaxis)
+        for tree in (hcvote.linkage(X), hcvote.build_tree(X))
+    ]
+    assert ticks[0] == ticks[1] != []
+
+
+def test_scores_show_the_threshold_that_decided():
+    for result, lines in [
+        (hcvote.neighbors.lof(X, threshold=1.2), [1.2]),
+        (hcvote.neighbors.lof(X, n_outliers=2), []),
+        (hcvote.deviation.cluster_deviation(X, [0] * len(X)), [3.5]),
+    ]:
+        drawn = plot.scores(result).lines
+        assert [line.get_ydata()[0] for line in drawn if line.get_linestyle() == "--"] == lines

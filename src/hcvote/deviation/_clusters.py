@@ -26,6 +26,7 @@ class ClusterDeviation(Result):
 
     distances: Floats  # Euclidean, from the centre that the row was judged by
     clusters: NDArray[Any]  # the label of that centre; None where a row was not scored
+    threshold: float | None  # None if a count was asked for
 
     def _per_row(self) -> dict[str, NDArray[Any]]:
         return {"score": self.scores, "distance": self.distances, "cluster": self.clusters}
@@ -106,6 +107,7 @@ def cluster_deviation(
         origin=table.origin,
         distances=table.aligned(reach * np.sqrt(reach) / factor.item(), np.nan),
         clusters=lookup[table.aligned(homes, -1)],
+        threshold=threshold if n_outliers is None else None,
     )
 
 

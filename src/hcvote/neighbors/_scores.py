@@ -21,6 +21,7 @@ class LOFResult(Result):
     """The scores are local outlier factors: about 1 inside a cluster, and more outside."""
 
     k_distance: Floats  # to the k-th nearest other row
+    threshold: float | None  # None if a count was asked for
 
     def _per_row(self) -> dict[str, NDArray[Any]]:
         return {"score": self.scores, "k_distance": self.k_distance}
@@ -130,6 +131,7 @@ def lof(
         scores=scores,
         origin=table.origin,
         k_distance=table.aligned(in_metric_units(radii, unit)[of_row], np.nan),
+        threshold=threshold if n_outliers is None else None,
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from .._arguments import check_choice, check_count
 from .._extras import need
 from .._input import Origin
+from .._trees.tree import Tree
 from .._types import Bools, Floats, Ints
 from ._style import (
     FAINT,
@@ -48,7 +49,7 @@ def dendrogram(
     max_leaves: int = 200,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Draw a tree by level, as the paper does, or by merge distance.
+    """Draw a tree or a linkage matrix by level, as the paper does, or by merge distance.
 
     The roots of `n_clusters` clusters are ringed and their branches coloured. `outliers`, given as
     row positions, are marked. A tree of more than `max_leaves` rows has its small branches drawn
@@ -60,6 +61,7 @@ def dendrogram(
     """
     check_choice("height", height, ("level", "distance"))
     max_leaves = check_count("max_leaves", max_leaves, 2)
+    tree = tree if isinstance(tree, Tree) else Tree.from_linkage(tree)
     parent, n = tree.parent, (len(tree.parent) + 1) // 2
     marked = _positions(outliers, n)
     cluster, roots = _clusters(tree, n_clusters)

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._extras import need
-from .._input import label_codes
+from .._input import as_table, label_codes
+from .._trees.clustering import build_tree
+from .._trees.modes import MODES, as_mode
 from .._types import Floats
 from ._projection import Plane, project, table_of
 from ._style import (
@@ -39,13 +41,18 @@ _RING_POINTS = 26
 def clusters(X: Any, labels: Any, *, ax: "Axes | None" = None) -> "Axes":
     """Draw the rows of X, coloured and shaped by cluster, with a legend of up to 18.
 
-    More than two columns are scaled and projected on their two principal axes.
+    `labels` has one for each row, or names a column. More than two columns are scaled and projected
+    on their two principal axes.
 
     >>> from hcvote import build_tree, plot
     >>> X = [[0, 0], [0, 1], [5, 5], [6, 5]]
     >>> ax = plot.clusters(X, build_tree(X, "average").cut(2))
     """
-    return _draw_clusters(axes(ax), project(table_of(X)), labels)
+    table = as_table(X, nan_policy="omit", by=labels if isinstance(labels, str) else None)
+    if table.grouping is not None:
+        names, codes = table.grouping
+        labels = np.fromiter([*names, None], object)[table.aligned(codes, -1)]
+    return _draw_clusters(axes(ax), project(table), labels)
 
 
 def compare_modes(
@@ -59,8 +66,6 @@ def compare_modes(
     >>> plot.compare_modes([[0, 0], [0, 1], [5, 5], [6, 5]], 2, MODES[:2]).shape
     (1, 2)
     """
-    from .. import MODES, build_tree
-
     if modes is None:
         modes = [m for metric in ("euclidean", "divergence") for m in MODES if m.metric == metric]
     if not len(modes):
@@ -82,8 +87,8 @@ def compare_modes(
     if len(panels) < len(modes):
         raise ValueError(f"{len(modes)} modes need as many axes, got {len(panels)}")
     plane = project(table)
-    for ax, mode in zip(panels, modes, strict=False):
-        labels = build_tree(table.values, mode.method, mode.metric).cut(n_clusters)
+    for ax, mode in zip(panels, map(as_mode, modes), strict=False):
+        labels = build_tree(table.values, mode.method, mode.metric, p=mode.p).cut(n_clusters)
         _draw_clusters(axes(ax), plane, table.aligned(labels, -1), with_legend=False)
         ax.set_title(plain(mode.name, 40), fontsize="medium")
         ax.label_outer()

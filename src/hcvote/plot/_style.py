@@ -51,6 +51,7 @@ def cluster_style(cluster: int) -> tuple[str, str]:
 def plain(text: object, most: int = _LABEL_LETTERS) -> str:
     """A user's text on one short line that Matplotlib will not read as mathematics."""
     line = " ".join("".join(c if c.isprintable() else " " for c in str(text)).split())
+    line = line.removesuffix(" 00:00:00")
     if len(line) > most:  # names that begin alike usually differ at the end
         line = f"{line[: most - 1 - most // 3]}…{line[-(most // 3) :]}"
     return line.replace("$", r"\$")
