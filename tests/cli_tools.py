@@ -26,7 +26,7 @@ def values(measurements):
 
 def without(measurements, *rows):
     sheet = measurements.sheet
-    check_removal(sheet, np.array(rows, np.int64))
+    check_removal(sheet, np.array(rows, np.int64), measurements.used)
     return sheet.remove(sheet.places[list(rows)])
 
 

@@ -22,6 +22,8 @@ def with_column(name, cells):
         ("CustomerID", FIVE_DIGITS % 7, "ID"),
         ("Invoice No.", FIVE_DIGITS, "ID"),
         ("badge number", FIVE_DIGITS, "ID"),
+        ("Receipt No", [*range(1000, 997 + 3 * N, 3), 50_001], "ID"),
+        ("Mobile Number", [*(9_000_000_000 + FIVE_DIGITS[1:]), 7_000_000_000], "ID"),
         ("No.", [*range(N - 1), 9999], "ID"),
         ("plot no", np.sort(FIVE_DIGITS) // 10 - 900, "ID"),
         ("patient", FIVE_DIGITS, "ID"),
@@ -58,7 +60,6 @@ def test_left_out(name, cells, why):
         ("cell number", [*FIVE_DIGITS[1:], 30_000_000]),
         ("cell number", [*(100_000 + FIVE_DIGITS[1:]), 900_000]),
         ("Reynolds number", [*np.sort(FIVE_DIGITS)[1:], 900_000]),
-        ("NO", FIVE_DIGITS - 9_000),
         ("billed", FIVE_DIGITS),
         ("paid", FIVE_DIGITS),
         ("lines of code", FIVE_DIGITS),
@@ -96,15 +97,13 @@ def test_rows_are_named_by_the_column_that_tells_them_apart():
     assert measure(text, "--id", "Site ID").id == "site_id"
 
 
-def test_beside_a_text_id_a_number_is_measured_unless_its_name_is_clear():
+def test_some_numbers_are_quantities():
     names = [f"S{n}" for n in range(N)]
     numbers = dict.fromkeys(["copy number", "serial number"], FIVE_DIGITS)
     read = measure(pd.DataFrame({"sample": names, "mass": MASS} | numbers).to_csv(index=False))
     assert list(read.used) == ["mass", "copy number"]
-    assert (
-        measure(pd.DataFrame({"NO": FIVE_DIGITS, "sample": names}).to_csv(index=False)).id
-        == "sample"
-    )
+    air = measure(pd.DataFrame({"NO": FIVE_DIGITS, "NO2": MASS, "site": names}).to_csv(index=False))
+    assert (list(air.used), air.id) == (["NO", "NO2"], "site")
 
 
 def test_columns_are_asked_for_by_name_in_any_case_or_by_number():

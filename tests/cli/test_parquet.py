@@ -116,3 +116,8 @@ def test_columns_of_any_type(hcvote, cells, option, shown):
         assert kept.to_pylist() == [cells[row].as_py() for row in KEPT]
     found = json.loads(hcvote(f"detect in.parquet --{option} k --format json").out)["outliers"]
     assert found[0]["id" if option == "id" else "group"].startswith(shown)
+
+
+def test_leftover_row_numbers_do_not_displace_the_names():
+    table = pd.DataFrame({"name": list("abcdefghij"), "mass": MASS}, pd.RangeIndex(100, 110))
+    assert measure(table.to_parquet()).id == "name"

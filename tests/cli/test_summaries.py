@@ -25,6 +25,10 @@ def lead(text):
         *(
             f"sample,lead\n{NAMED}{foot}"
             for foot in (
+                "Min,4.98\nMax,6.93\n",
+                "Count,5\nMean,5.39\n",
+                "Min,4.98\nMax,6.93\nMean,5.39\n",
+                "count,5\nmean,5.39\nstd,0.86\nmin,4.98\n25%,5.01\n50%,5.02\n75%,5.03\nmax,6.93\n",
                 "SD,0.86\nMean,5.39\n",
                 "Mean,5.39\nStd. Dev.,0.86\nRSD (%),15.9\nSEM,0.38\n",
                 "Mean (n=5),5.4\nRange,1.95\n",
@@ -80,3 +84,32 @@ def test_a_loggers_first_line_is_no_header():
     units = "TS,RN,mg/L,pH\n,,Min,Avg\n"
     records = (f"2024-01-01 00:0{n}:00,{n},{x},7.{n}\n" for n, x in enumerate(LEAD))
     assert lead(top + units + "".join(records)) == LEAD
+
+
+@pytest.mark.parametrize("heading", [",,", ",statistic,value"])
+def test_statistics_in_a_box_beside_the_table_take_no_record_with_them(heading):
+    box = {2: ",Mean,5.39", 3: ",SD,0.86"}
+    records = "".join(f"S{n},{x},{box.get(n, ',,')}\n" for n, x in enumerate(LEAD))
+    assert lead(f"sample,lead,{heading}\n{records}") == LEAD
+
+
+def test_doses_after_a_blocks_statistics_are_records():
+    block = "25%,5.01\n50%,5.03\n75%,4.98\nMean,5.01\nSD,0.03\n"
+    assert lead(f"dose,lead\n{block * 2}") == LEAD[:3] * 2
+
+
+@pytest.mark.parametrize("header", ["Sample,260,280", "name,0.5,1.0", "Well ID,600,750"])
+def test_numbers_beside_the_name_of_the_first_column_are_names(header):
+    read = measure(header + "\n" + "".join(f"S{n},{x},7.{n}\n" for n, x in enumerate(LEAD)))
+    assert list(read.used) == header.split(",")[1:]
+
+
+@pytest.mark.parametrize("names", [["sample"] * 5, ["Control", "S1", "S2", "S3", "S4"]])
+def test_a_first_record_with_a_plain_word_is_no_header(names):
+    text = "".join(f"{name},{x}\n" for name, x in zip(names, LEAD, strict=True))
+    assert measure(text).used["column 2"].values.tolist() == LEAD
+
+
+def test_a_header_may_name_a_column_that_the_records_leave_off():
+    top = "Instrument,Foo,Bar\nMethod,Abc,Def\nOperator,Ghi,Jkl\nname,lead,ph,remark\n"
+    assert lead(top + "".join(f"S{n},{x},7.{n}\n" for n, x in enumerate(LEAD))) == LEAD

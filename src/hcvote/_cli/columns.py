@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -20,16 +20,16 @@ _ID_NAME = re.compile(
     r"(.* )?(id|ids|uid|uuid|guid|zip|zipcode|postcode|code|phone|sku|isbn|ean|barcode|fips)"
     r"|id .*|index level \d+|unnamed 0|(user|customer|order|patient|sample|subject|row|item)id"
 )
-_ENTITY = (
-    "index|idx|row|rownames|obs|serial|record|case|ref|reference|sample|subject|patient|participant"
-    "|customer|client|account|order|invoice|employee|student|user|member|ticket|part|product"
-    "|transaction"
+_MAYBE_ID_NAME = re.compile(
+    r"(.* )?(no|nr|num|number|key|#|№)|index|idx|row|rownames|obs|serial|record|case|ref|reference"
+    r"|sample|subject|patient|participant|customer|client|account|order|invoice|employee|student"
+    r"|user|member|ticket|part|product|transaction"
 )
-_NUMBER = "(no|nr|num|number|#|№)"
-_KEY_NAME = re.compile(
-    rf"{_ENTITY}|(.* )?(key|({_ENTITY}|id|lot|batch|run|item|tag|phone|card) {_NUMBER})"
+_QUANTITY_NAME = re.compile(  # anything may be numbered, but few numbers are measured
+    r"(.* )?(cells?|particles?|copy|colony|reads?|total|mean|average|probable|wave|acid|iodine"
+    r"|octane|cetane|falling|hardness|reynolds|mach|nusselt|prandtl|rayleigh|p[eé]clet|weber"
+    r"|grashof|sherwood|schmidt|sunspot) (no|number)"
 )
-_NUMBER_NAME = re.compile(rf"(.* )?{_NUMBER}")  # a badge number, but a Reynolds number and NO too
 _DATE_NAME = re.compile(r"(.* )?(date|datum|datetime|timestamp)( .*)?|.* at")
 _MAYBE_DATE_NAME = re.compile(r"time|ts|epoch|day|when|start|end|due|[a-z]{3,}ed( on)?")
 _YEAR_NAME = re.compile(r"year|yr|jahr")
@@ -217,9 +217,7 @@ def _kind_of_label(sheet: Sheet, name: str, words: str, values: Floats) -> str:
         if padded and _are_distinct(values):
             return ID
     is_index = name == "column 1" and len(sheet.columns) > 1 and "column 2" not in sheet.columns
-    if (is_index or _KEY_NAME.fullmatch(words)) and _are_distinct(values):
-        return ID
-    if _NUMBER_NAME.fullmatch(words) and _are_distinct(values) and _were_issued(sheet, values):
+    if (is_index or _may_name_ids(sheet, words)) and _are_distinct(values):
         return ID
     if sheet.format == "npy" or re.fullmatch(r"[xyz]\d*", words):
         return ""  # coordinates, however regular
@@ -229,23 +227,10 @@ def _kind_of_label(sheet: Sheet, name: str, words: str, values: Floats) -> str:
     return COUNTER if is_dense and in_order and _are_distinct(values) else ""
 
 
-def _were_issued(sheet: Sheet, values: Floats) -> bool:
-    """Whether distinct whole numbers look handed out, and not counted or measured."""
-    steps = np.diff(np.sort(values))
-    if len(steps) < 3 or np.median(steps) == 1:
-        return True
-    if 2 * steps.max() > steps.sum():  # a far value, which must not go unseen
-        return False
-    if (np.diff(values) > 0).all():
-        return True
-    has_one_width = len(f"{values.min():.0f}") == len(f"{values.max():.0f}")
-    return has_one_width and not _has_text_id(sheet)
-
-
-@lru_cache(1)  # each column of a wide table may ask
-def _has_text_id(sheet: Sheet) -> bool:
-    texts = (name for name in sheet.columns if _kind_of_text(sheet, name) == TEXT)
-    return any(_tells_rows_apart(sheet, name) for name in texts)
+def _may_name_ids(sheet: Sheet, words: str) -> bool:
+    if words == "no":  # or nitric oxide
+        return not any(re.match(r"NO[2xX₂]|O3", name) for name in sheet.columns)
+    return bool(_MAYBE_ID_NAME.fullmatch(words)) and not _QUANTITY_NAME.fullmatch(words)
 
 
 def _are_distinct(values: Floats) -> bool:
@@ -273,6 +258,9 @@ def _naming_column(reader: NumberReader, left_out: dict[str, str]) -> str | None
         name: _objection_to_unused(reader, name) if why == UNASKED else why
         for name, why in left_out.items()
     }
+    for name in kinds:  # what is left of pandas' row numbers after a filter
+        if name.startswith("__index_level_") and pa.types.is_integer(sheet.columns[name].type):
+            kinds[name] = COUNTER
     for kind in ID, TEXT, COUNTER, DATES:
         names = [name for name, why in kinds.items() if why.partition(";")[0] == kind]
         for name in sorted(names, key=lambda name: name_words(name) not in (["id"], ["name"])):

@@ -93,7 +93,7 @@ def deliver(
     elif full is not None:
         answer = full
     if options.clean is not None and outliers is not None:
-        files[options.clean] = partial(_write_cleaned, rows.data.sheet, outliers)
+        files[options.clean] = partial(_write_cleaned, rows.data, outliers)
     write_all(files := {**files, **writers})
 
     for note in [] if options.quiet else rows.notes() + [f"wrote {', '.join(files)}"] * bool(files):
@@ -105,6 +105,6 @@ def deliver(
         show((as_csv if options.format == "csv" else as_json)(answer), for_people=False)
 
 
-def _write_cleaned(sheet: Sheet, outliers: Ints, draft: Path) -> None:
-    check_removal(sheet, outliers)
-    draft.write_bytes(sheet.remove(sheet.places[outliers]))
+def _write_cleaned(data: Measurements, outliers: Ints, draft: Path) -> None:
+    check_removal(data.sheet, outliers, data.used)
+    draft.write_bytes(data.sheet.remove(data.sheet.places[outliers]))

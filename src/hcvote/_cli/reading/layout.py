@@ -23,6 +23,9 @@ _NO_RESULT = re.compile(  # what people write where a measurement failed
     r"(?i)[<>#~≈].*|-?\d[^/^]*|n[./]?[dmrt]\.?|b[./]?d[./]?l?\.?|lo[dq]|tbd|tntc|trace"
     r"|(err|fail|not? ).*|lost|broken|pending|invalid|void|absent"
 )
+_FIRST_NAME = re.compile(
+    r"(?i)(sample|well|subject|specimen|gene)?[ _]?(id|name)?(?<=\w)|date|time"
+)
 
 Row = Sequence[str]
 
@@ -92,7 +95,7 @@ class _Shape:
         if len(labels) > 1 + _MORE_HEADERS and record < len(self.rows):
             # Too many for one header: a line with another count of fields is a logger's title.
             fitting = [at for at in labels if len(self.rows[at]) == len(self.rows[record])]
-            labels = fitting or labels
+            labels = fitting if labels[-1] in fitting else labels
         header = max(labels, key=lambda at: _merit_as_header(self.rows[at]))
         below = [at for at in filled if at > header][:_MORE_HEADERS]
         more = list(takewhile(lambda at: self._is_more_header(self.rows[at]), below))
@@ -166,6 +169,8 @@ class _Shape:
     def _is_numbered_header(self, at: int) -> bool:
         """Whether a row of numbers is names: years, wavelengths, or 0, 1, 2 as pandas writes."""
         row = self.rows[at]
+        if _FIRST_NAME.fullmatch(row[0]) and 0 not in self.numeric:
+            return not any(other[:1] == row[:1] for other in self.lower if other is not row)
         places = [place for place in self.numeric if place < len(row) and row[place].isdecimal()]
         names = [float(row[place]) for place in places]
         steps = {after - before for before, after in pairwise(names)}

@@ -28,6 +28,7 @@ _SPREAD = (
     r"|%? ?(?:rsd|cv) ?%?|s\.?e\.?m?|variance|[eé]cart[ -]type"
 )
 _OTHER = r"median|min(?:imum)?|max(?:imum)?|range|count|n|(?:95 ?% ?)?ci"
+_QUARTILES = ("25%", "50%", "75%")
 _ASIDE = r"(?: ?[,(\[].*| (?:of|for) .*)?[ :.]*"
 _SUBTOTAL = rf"(?i)^ *(?:.* )?(?:(?P<total>{_TOTAL})|{_MEAN})(?: [A-Z0-9]{{1,2}})?{_ASIDE}$"
 
@@ -101,14 +102,14 @@ def _block_summaries(sheet: Sheet, name: str) -> list[int]:
     if not re.search(f"{_TOTAL}|{_MEAN}", words.lower()):
         return []
     anchors = np.flatnonzero(pc.fill_null(pc.match_substring_regex(cells, _SUBTOTAL), False))
-    if 3 * len(anchors) > len(sheet):
+    if 3 * len(anchors) > len(sheet) or _labels_a_side_box(sheet, name):
         return []
 
     reader, doubt, start = NumberReader(replace(sheet, notes=[]), None), 0, 0
     rows: list[int] = []
-    for count, (run, has_spread) in enumerate(_runs(sheet, name, anchors.tolist()), 1):
+    for count, (run, anchor, has_spread) in enumerate(_runs(sheet, name, anchors.tolist()), 1):
         block = range(start, run.start)
-        is_borne_out = len(block) >= 2 if has_spread else _adds_up(reader, name, block, run.start)
+        is_borne_out = len(block) >= 2 if has_spread else _adds_up(reader, name, block, anchor)
         doubt += -1 if is_borne_out else 1
         if doubt > _FOOT_ROWS and 2 * doubt > count:
             return []
@@ -117,11 +118,23 @@ def _block_summaries(sheet: Sheet, name: str) -> list[int]:
     return rows if doubt < 0 else []
 
 
-def _runs(sheet: Sheet, name: str, anchors: list[int]) -> Iterator[tuple[range, bool]]:
-    """Each total or mean with the statistics around it, and whether a spread is beside a mean."""
+def _labels_a_side_box(sheet: Sheet, name: str) -> bool:
+    """Whether the columns after the labels hold only their values, beside the records' own."""
+    names = list(sheet.columns)
+    blank = sheet.columns[name].is_null()
+    following = [sheet.columns[other].filter(blank) for other in names[names.index(name) + 1 :]]
+    return bool(following) and all(0 < len(cells) == cells.null_count for cells in following)
+
+
+def _runs(sheet: Sheet, name: str, anchors: list[int]) -> Iterator[tuple[range, int, bool]]:
+    """The statistics around each total or mean, its row, and whether a spread is beside a mean."""
+
+    def label_at(row: int) -> str:
+        return sheet.texts(name, [row])[0] if 0 <= row < len(sheet) else ""
 
     def statistic(row: int) -> re.Match[str] | None:
-        label = sheet.texts(name, [row])[0] if 0 <= row < len(sheet) else ""
+        if (label := label_at(row)) in _QUARTILES:  # or doses, unless they follow the minimum
+            label = "median" if label_at(row - 1 - _QUARTILES.index(label)) == "min" else ""
         return _MAYBE_SUMMARY.fullmatch(label) or re.match(_SUBTOTAL, label)
 
     stop = 0
@@ -135,7 +148,11 @@ def _runs(sheet: Sheet, name: str, anchors: list[int]) -> Iterator[tuple[range, 
             stop += 1
         kinds = {found.lastgroup for found in map(statistic, range(start, stop)) if found}
         has_spread = "spread" in kinds and not _is_total(sheet, name, anchor)
-        yield range(start if has_spread else anchor, stop), has_spread
+        # One word above a total may well be a record: Max, or N for north.
+        is_clear = (
+            has_spread or anchor - start > 1 or label_at(start).lower() in ("count", "median")
+        )
+        yield range(start if is_clear else anchor, stop), anchor, has_spread
 
 
 def _is_total(sheet: Sheet, name: str, row: int) -> bool:
@@ -175,7 +192,14 @@ def _is_foot(sheet: Sheet, position: int, stops: Mapping[int, int]) -> bool:
         return (
             bool(_SUMMARY.fullmatch(label))
             or after_gap
+            or _is_min_and_max(sheet, name, position)
             or (position > 1 and _is_foot(sheet, position - 1, stops))
         )
     is_prose = label.count(" ") > 2 or re.match(r"[#*`]|\w+: ", label) is not None
     return len(filled) == 1 and (is_prose or (after_gap and len(sheet.columns) > 1))
+
+
+def _is_min_and_max(sheet: Sheet, name: str, position: int) -> bool:
+    """Max alone may be a person."""
+    labels = sheet.texts(name, range(position - 1, min(len(sheet), position + 2)))
+    return {"min", "max"} <= {label.lower().removesuffix("imum") for label in labels}
