@@ -149,7 +149,7 @@ cdef Keyed* stable_sort(Keyed* items, Keyed* spare, Py_ssize_t n) noexcept nogil
     result = _merge_sort(sample, sample + SORT_SAMPLE, SORT_SAMPLE)
     cdef double low = result[1].key, scale = BUCKETS / (result[SORT_SAMPLE - 2].key - low)
     if not 0 < scale < INFINITY:
-        return _merge_sort(items, spare, n)
+        return _digit_sort(items, spare, n)
     memset(ends, 0, sizeof(ends))
     for i in range(n):
         ends[_bucket(items[i].key, low, scale)] += 1
