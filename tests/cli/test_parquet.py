@@ -16,6 +16,7 @@ from cli_tools import measure, without
 MASS = [9, 10, 10.5, 10, 11, 50, 9.5, 10.2, 10.1, 9.9]
 KEPT = [0, 1, 2, 3, 4, 6, 7, 8, 9]
 SITES = list("aaaaabbbbb")
+ARROW = int(pa.__version__.partition(".")[0])
 
 
 def stored(table, **settings):
@@ -29,6 +30,7 @@ def as_int96(**columns):
     return stored(table, use_deprecated_int96_timestamps=True, store_schema=False)
 
 
+@pytest.mark.skipif(ARROW < 23, reason="pyarrow cannot write the sample")
 def test_int96_keeps_far_years_and_nanoseconds():
     far = [datetime(9999, 12, 31), datetime(1500, 1, 1, 12), None, datetime(2024, 1, 1), None] * 2
     columns = {
@@ -59,7 +61,10 @@ def test_int96_with_both_in_one_column_is_not_rounded():
         pd.RangeIndex(10, name="mass"),
         pd.RangeIndex(50, 0, -5),
         pd.Index([3, 1, 4, 15, 92, 65, 35, 89, 790_000, 32], name="lot"),
-        pd.period_range("2020-01", periods=10, freq="M", name="month"),
+        pytest.param(
+            pd.period_range("2020-01", periods=10, freq="M", name="month"),
+            marks=pytest.mark.skipif(ARROW < 19, reason="pandas cannot read the result back"),
+        ),
     ],
 )
 def test_the_index_of_pandas_names_rows_and_outlives_cleaning(index):
@@ -94,9 +99,8 @@ def test_periods_and_nested_times_need_no_pandas(folder):
     assert list(pd.read_parquet("out.parquet").month) == list(frame.month[KEPT])
 
 
-@pytest.mark.parametrize(
-    ("cells", "option", "shown"),
-    [
+def rare_types():
+    return [
         (pa.array([*SITES[:9], None], pa.binary_view()), "id", "b'b'"),
         (pa.array([[site] for site in SITES], pa.list_(pa.string_view())), "id", "['b']"),
         (pa.array(zip(SITES), pa.struct({"s": pa.string_view()})), "id", "{'s': 'b'}"),
@@ -104,8 +108,11 @@ def test_periods_and_nested_times_need_no_pandas(folder):
         (pa.array(SITES, pa.json_()), "by", "b"),
         (pa.array([0] * 5 + [1] * 5, pa.bool8()), "by", "True"),
         (pa.array([Decimal(n // 5) for n in range(10)], pa.decimal32(5, 2)), "by", "1.00"),
-    ],
-)
+    ]
+
+
+@pytest.mark.skipif(ARROW < 22, reason="pyarrow cannot write the samples")
+@pytest.mark.parametrize(("cells", "option", "shown"), rare_types() if ARROW >= 22 else [])
 def test_columns_of_any_type(hcvote, cells, option, shown):
     pq.write_table(pa.table({"mass": MASS, "k": cells}), "in.parquet")
     if (cleaning := hcvote("detect in.parquet --clean out.parquet")).status:

@@ -93,6 +93,8 @@ def test_every_kind_of_numeric_column(table, cells, flags):
 )
 @pytest.mark.parametrize("bits", [32, 64, 128, 256])
 def test_decimals_of_every_width(table, bits):
+    if bits < 128:
+        pytest.importorskip("pyarrow", minversion="19")
     cells = pa.array([Decimal("1.5"), None, 3], getattr(pa, f"decimal{bits}")(5, 1))
     assert as_table(table({"x": cells}), nan_policy="omit").values.tolist() == [[1.5], [3]]
 
