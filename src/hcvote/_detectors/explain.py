@@ -175,7 +175,7 @@ class Ordinary(NamedTuple):
         nearest, distance = index.nearest(points)
         own = (distance == 0) & (self.widths[nearest] == 1)
         if own.any() and len(self.points) > 1:
-            nearest[own] = index.nearest(points[own], others=True)[0]
+            nearest[own] = index.nearest(points[own], besides=nearest[own])[0]
         return nearest
 
 

@@ -21,22 +21,23 @@ class LeafIndex:
         self._leaf = np.empty(self._index.tree.n, np.int64)  # of each point, in the index's order
         self._leaf[self._index.of_row] = np.arange(len(points))
 
-    def nearest(self, queries: Floats, others: bool = False) -> tuple[Ints, Floats]:
+    def nearest(self, queries: Floats, besides: Ints | None = None) -> tuple[Ints, Floats]:
         """For each query, the first of its nearest leaves and the distance to it.
 
-        With `others`, each query is a leaf, and that leaf does not count.
+        `besides` gives each query the leaf that it equals, which then does not count.
         """
         run = Run(1)
         asked = index_rows(_euclidean(queries), run, beside=self._index)
-        search = nearest_in(asked, self._index, 1 + others, core.Detail.LISTS, run)
+        count = 1 if besides is None else 2
+        search = nearest_in(asked, self._index, count, core.Detail.LISTS, run)
         leaf = np.empty(asked.tree.n, np.int64)
-        if others:
-            leaf[asked.of_row] = self.nearest(queries)[0]
+        if besides is not None:
+            leaf[asked.of_row] = besides
 
         def choose(found: core.Neighborhoods) -> None:
             points, starts = found.as_sparse_rows()
             near = self._leaf[points]
-            if others:
+            if besides is not None:
                 near[near == leaf[found.queries].repeat(np.diff(starts))] = len(self._leaf)
             leaf[found.queries] = np.minimum.reduceat(near, starts[:-1])
 

@@ -90,12 +90,16 @@ class Given(NamedTuple):
 
     def source(self, order: Ints | None = None) -> core.Condensed:
         if order is None:
-            return core.Condensed(*self[:-1])
+            return core.Condensed(
+                self.distances, self.n_rows, self.rows, self.leaves, self.greatest
+            )
         return core.Condensed(self.distances, self.n_rows, self.rows[order], order, self.greatest)
 
     def order(self, run: Run) -> Ints | None:
+        if self.leaves is not None:
+            return None
         streams = self.n_rows in _STREAMED_ROWS and self.in_order and not self._is_clumped()
-        return None if streams or self.leaves is not None else front.tour(self.source(), run)
+        return None if streams else front.tour(self.source(), run)
 
     def _is_clumped(self) -> bool:
         """Whether many pairs are close, so that a tour would leave far fewer clusters waiting."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._batches import equal_sized
 from .._input import Origin, Table, as_table
 from .._result import Result
 from .._types import Floats, Ints
@@ -74,9 +75,10 @@ def within_groups(values: Floats, codes: Ints) -> Floats:
     """`in_spreads` among the rows that share a code."""
     if not (codes != codes[0]).any():
         return in_spreads(values)
-    order, scaled = np.argsort(codes, kind="stable"), np.empty(values.shape)
-    for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
-        scaled[rows] = in_spreads(values[rows])
+    scaled = np.empty(values.shape)
+    for _, members in equal_sized(codes + 1, int(codes.max()) + 2):  # -1 counts as a group too
+        for rows in members:
+            scaled[rows] = in_spreads(values[rows])
     return scaled
 
 

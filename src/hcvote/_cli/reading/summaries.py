@@ -121,9 +121,9 @@ def _block_summaries(sheet: Sheet, name: str) -> list[int]:
 def _labels_a_side_box(sheet: Sheet, name: str) -> bool:
     """Whether the columns after the labels hold only their values, beside the records' own."""
     names = list(sheet.columns)
-    blank = sheet.columns[name].is_null()
-    following = [sheet.columns[other].filter(blank) for other in names[names.index(name) + 1 :]]
-    return bool(following) and all(0 < len(cells) == cells.null_count for cells in following)
+    following, blank = names[names.index(name) + 1 :], sheet.columns[name].is_null()
+    unlabelled = (sheet.columns[other].filter(blank) for other in following)
+    return bool(following) and all(0 < len(cells) == cells.null_count for cells in unlabelled)
 
 
 def _runs(sheet: Sheet, name: str, anchors: list[int]) -> Iterator[tuple[range, int, bool]]:

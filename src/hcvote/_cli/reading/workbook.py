@@ -11,7 +11,6 @@ from .grid import from_grid, turned
 from .references import Removal
 from .sheet import Sheet, listed
 from .summaries import foot_note
-from .xlsx import tables_with_totals, without_rows
 
 
 def read_workbook(
@@ -37,6 +36,8 @@ def read_workbook(
         raise ValueError(
             "a cell that is formatted as a time holds too large a number: format it as a number"
         ) from None
+
+    from .xlsx import tables_with_totals  # not at the start of every command
 
     totals = _take_totals(rows, tables_with_totals(data, name))
     remove = partial(_without_rows, data, name, transpose)
@@ -96,4 +97,6 @@ def _without_rows(data: bytes, name: str, transpose: bool, places: Ints) -> byte
         raise ValueError("--clean cannot remove the columns of a workbook: save it as CSV first")
     if not len(places):
         return data
+    from .xlsx import without_rows
+
     return without_rows(data, Removal(name, (places + 1).tolist()))
